@@ -1,0 +1,40 @@
+version: "2"
+run:
+  allow-parallel-runners: true
+linters:
+  default: standard
+  enable: [bodyclose, depguard, errorlint, gocritic, misspell, nolintlint, unconvert, usestdlibvars]
+  exclusions:
+    presets: [std-error-handling]
+    paths: [node_modules]
+  settings:
+    depguard:
+      rules:
+        leaves:
+          files: ["**/cache/**", "**/catalog/**", "**/worktree/**"]
+          deny:
+            - { pkg: github.com/brood/brood/session, desc: "cache, catalog and worktree import nothing under session" }
+            - { pkg: github.com/brood/brood/rpc, desc: "imports run cmd, rpc, session, the rest" }
+        session:
+          files: ["**/session/**", "!$test"]
+          deny:
+            - { pkg: github.com/brood/brood/rpc, desc: "imports run cmd, rpc, session, the rest" }
+        below-the-engine:
+          files: ["**/session/*/*.go", "**/session/*/*/*.go", "!$test"]
+          deny:
+            - { pkg: github.com/brood/brood/session$, desc: "the engine's parts do not know the engine" }
+        pure:
+          files: ["**/session/delegate/*.go", "**/session/transcript/*.go", "**/session/permission/*.go", "!$test"]
+          deny:
+            - { pkg: github.com/brood/brood/session/store, desc: "deciding is apart from doing" }
+            - { pkg: github.com/brood/brood/session/loop, desc: "deciding is apart from doing" }
+            - { pkg: github.com/brood/brood/session/provider, desc: "deciding is apart from doing" }
+        adapters:
+          files: ["!**/cmd/**", "!**/session/provider/**", "!$test"]
+          deny:
+            - { pkg: github.com/brood/brood/session/provider/, desc: "only cmd names the provider adapters" }
+formatters:
+  enable: [gofmt]
+issues:
+  max-same-issues: 0
+  max-issues-per-linter: 0

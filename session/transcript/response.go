@@ -1,0 +1,43 @@
+package transcript
+
+// Response is what the provider said about a reply.
+type Response struct {
+	// Model is the model that wrote the reply, as "provider/id".
+	Model string `json:"model"`
+	Stop  Stop   `json:"stop"`
+	Usage Usage  `json:"usage"`
+}
+
+// Stop is why a response ended.
+type Stop string
+
+const (
+	EndTurn   Stop = "end_turn" // also any reason that Brood does not know
+	ToolUse   Stop = "tool_use"
+	MaxTokens Stop = "max_tokens"
+	Refusal   Stop = "refusal"
+)
+
+// Usage is tokens and their price, the same for every provider (C6).
+type Usage struct {
+	Uncached   int `json:"uncached"`
+	CacheRead  int `json:"cacheRead"`
+	CacheWrite int `json:"cacheWrite"`
+	Output     int `json:"output"`
+	// Cost is in US dollars, and covers only requests whose price is known.
+	Cost float64 `json:"cost"`
+	// Unpriced is set when some request's price is not known.
+	Unpriced bool `json:"unpriced,omitempty"`
+}
+
+// Input is every token that was sent.
+func (u Usage) Input() int { return u.Uncached + u.CacheRead + u.CacheWrite }
+
+// Plus returns the sum of u and v.
+func (u Usage) Plus(v Usage) Usage {
+	return Usage{
+		Uncached: u.Uncached + v.Uncached, CacheRead: u.CacheRead + v.CacheRead,
+		CacheWrite: u.CacheWrite + v.CacheWrite, Output: u.Output + v.Output,
+		Cost: u.Cost + v.Cost, Unpriced: u.Unpriced || v.Unpriced,
+	}
+}
