@@ -1,0 +1,6 @@
+package permission
+
+func (j *judgement) shell() {
+	j.changes("the command is not proved to read")
+	j.raise(unapproved, "", "The command needs approval.")
+}
