@@ -52,20 +52,22 @@ export interface AgentRequests {
   "_brood/models": { params: FolderParams; result: ModelsResult };
   /** Reads or sets the stored trust of a folder. */
   "_brood/trust": { params: TrustParams; result: TrustResult };
-  /** Lists the retained worktrees of a folder's repository. */
-  "_brood/worktree/list": { params: FolderParams; result: WorktreesResult };
-  /** Reviews a worktree: returns its changed files and records what was seen. */
-  "_brood/worktree/changes": { params: WorktreeParams; result: Review };
-  /** Returns one file at the base or at a reviewed commit. */
-  "_brood/worktree/read": { params: WorktreeReadParams; result: WorktreeFile };
+  /** Lists a conversation's retained worktrees. */
+  "_brood/worktree/list": { params: SessionParams; result: WorktreesResult };
+  /** Lists a worktree's changed files, also while its child runs. */
+  "_brood/worktree/changes": { params: WorktreeParams; result: ChangesResult };
+  /** Returns one file at the base and as the child has it. */
+  "_brood/worktree/read": { params: WorktreeReadParams; result: WorktreeSides };
+  /** Returns a page of the diff, and records what was seen. */
+  "_brood/worktree/review": { params: ReviewParams; result: WorktreeReview };
   /** Sends line comments to the child as one message. */
   "_brood/worktree/comment": { params: CommentParams; result: SendResult };
   /** Merges a reviewed worktree. */
-  "_brood/worktree/integrate": { params: IntegrateParams; result: IntegrateResult };
+  "_brood/worktree/integrate": { params: IntegrateParams; result: WorktreeIntegration };
   /** Applies chosen files of a review to the working tree, uncommitted. */
-  "_brood/worktree/apply": { params: ApplyParams; result: Empty };
+  "_brood/worktree/apply": { params: ApplyParams; result: ChangesResult };
   /** Removes a worktree and keeps its last commit under a ref. */
-  "_brood/worktree/discard": { params: WorktreeParams; result: DiscardResult };
+  "_brood/worktree/discard": { params: WorktreeParams; result: WorktreeDiscarded };
 }
 
 /** The notifications that the agent handles. */
@@ -153,6 +155,7 @@ export interface AnswerMeta {
 
 /** ApplyParams names files of a review. */
 export interface ApplyParams {
+  sessionId: string;
   id: string;
   reviewedCommit: string;
   diffSha256: string;
@@ -259,17 +262,9 @@ export interface Card {
 /** CardState is what a card shows. `waiting` means that the session needs the person. */
 export type CardState = "queued" | "running" | "waiting" | "done" | "failed" | "stopped";
 
-/** A ChangedFile is one file that differs from the base. */
-export interface ChangedFile {
-  /** Path is relative to the repository's root. */
-  path: string;
-  /** OldPath is set for a rename. */
-  oldPath?: string;
-  /** Status is `added`, `modified`, `deleted` or `renamed`. */
-  status: string;
-  added: number;
-  deleted: number;
-  binary?: boolean;
+/** ChangesResult lists changed files. */
+export interface ChangesResult {
+  files: WorktreeChange[];
 }
 
 /** ChildParams names a child of a conversation. */
@@ -300,21 +295,11 @@ export interface ClientTool {
   readOnly?: boolean;
 }
 
-/** A Comment is the person's remark on some lines. */
-export interface Comment {
-  path: string;
-  /** Line counts from 1. */
-  line: number;
-  endLine?: number;
-  /** Base means that the lines are those of the base, not of the child's version. */
-  base?: boolean;
-  text: string;
-}
-
-/** CommentParams comments on a review. The worktree's conversation must be open. */
+/** CommentParams comments on a worktree's diff. */
 export interface CommentParams {
+  sessionId: string;
   id: string;
-  comments: Comment[];
+  comments: WorktreeComment[];
 }
 
 /** ConfigureAgentParams replaces one agent's settings. */
@@ -346,11 +331,6 @@ export interface Diff {
   /** OldText is absent for a new file. */
   oldText?: string;
   newText: string;
-}
-
-/** DiscardResult names the ref that keeps a discarded worktree's last commit. */
-export interface DiscardResult {
-  ref: string;
 }
 
 /** A Draft is the text so far of a reply in progress. */
@@ -396,16 +376,6 @@ export interface Entry {
 /** EntryKind says who wrote an entry and why. A `note` is context for the model, and comes without its text. */
 export type EntryKind = "person" | "task" | "message" | "report" | "event" | "note" | "summary" | "reply" | "result";
 
-/** ErrorData is the `data` of an error, where it has any. */
-export interface ErrorData {
-  /** Owner is the id of the process that owns the conversation. */
-  owner?: number;
-  /** Reason names a worktree refusal for programs. */
-  reason?: string;
-  /** Files are the paths that caused a worktree refusal. */
-  files?: string[];
-}
-
 /** FolderParams names a working folder by its absolute path. */
 export interface FolderParams {
   cwd: string;
@@ -418,16 +388,12 @@ export interface Image {
   data: string;
 }
 
-/** IntegrateParams names the review to merge. */
+/** IntegrateParams names a review. */
 export interface IntegrateParams {
+  sessionId: string;
   id: string;
   reviewedCommit: string;
   diffSha256: string;
-}
-
-/** IntegrateResult names the merge commit. */
-export interface IntegrateResult {
-  commit: string;
 }
 
 /** A Job is a background `Bash` command or a `Monitor`. */
@@ -487,6 +453,12 @@ export interface Option {
   kind: string;
 }
 
+/** Owned is the `data` of error -32010. */
+export interface Owned {
+  /** Owner is the id of the process that owns the conversation. */
+  owner: number;
+}
+
 /** A Provider serves models. */
 export interface Provider {
   id: string;
@@ -517,12 +489,12 @@ export interface ReportsParams {
   held: number;
 }
 
-/** A Review is a worktree's difference from its base at one commit. */
-export interface Review {
-  base: string;
-  reviewedCommit: string;
-  diffSha256: string;
-  files: ChangedFile[];
+/** ReviewParams names a page of a worktree's diff. */
+export interface ReviewParams {
+  sessionId: string;
+  id: string;
+  /** Page is 1 by default. */
+  page?: number;
 }
 
 /** SendParams is a message from the person. */
@@ -712,38 +684,130 @@ export interface Usage {
   unpriced?: boolean;
 }
 
-/** A Worktree is a child's isolated checkout. */
+/** A Worktree is one row of the inventory (W8). */
 export interface Worktree {
   id: string;
-  conversationId: string;
-  /** Task is the child's title. */
+  conversation: string;
   task: string;
-  state: string;
+  name?: string;
   path: string;
   branch: string;
-  /** Base is the commit that it started from. */
   base: string;
-  files: ChangedFile[];
+  /** Parent is the root of the checkout that it came from and is integrated into. */
+  parent: string;
+  created: string;
+  state: WorktreeState;
+  files: WorktreeChange[];
+  /** Bytes is the size of its files on disk. */
+  bytes: number;
+  /** Problem says why Files could not be listed. */
+  problem?: string;
 }
 
-/** A WorktreeFile is a file's content at a commit. */
-export interface WorktreeFile {
-  /** Data is base64, and empty where the commit has no such file. */
-  data: string;
-}
-
-/** WorktreeParams names a worktree. Its id is its child's. */
-export interface WorktreeParams {
-  id: string;
-}
-
-/** WorktreeReadParams names a file at a commit. */
-export interface WorktreeReadParams {
-  id: string;
-  /** Commit is a review's `base` or `reviewedCommit`. */
-  commit: string;
+/** A Change is one file's difference from the base. */
+export interface WorktreeChange {
+  /** Path is relative to the checkout's root, with forward slashes. */
   path: string;
+  /** OldPath is set for a rename. */
+  oldPath?: string;
+  /** Status is added, modified, deleted, renamed or typechange. */
+  status: string;
+  /** OldMode and Mode are git's: 100644, 100755, 120000 (a link) or 160000 (a submodule). Each is empty on a side that has no file. */
+  oldMode?: string;
+  mode?: string;
+  binary?: boolean;
+  /** Added and Deleted count lines. */
+  added: number;
+  deleted: number;
 }
+
+/** A Comment is the person's remark on lines of a diff (W14). */
+export interface WorktreeComment {
+  path: string;
+  /** Line counts from 1; 0 means the whole file. EndLine is 0 for a single line. */
+  line?: number;
+  endLine?: number;
+  /** Side is "old" for lines of the base, and otherwise empty or "new". */
+  side?: string;
+  text: string;
+}
+
+/** Discarded says where a discarded worktree's work can still be found (W12). */
+export interface WorktreeDiscarded {
+  ref: string;
+  commit: string;
+}
+
+/** An Integration is a finished merge (W10). */
+export interface WorktreeIntegration {
+  /** Commit is the merge commit, and Into the branch that has it, or "HEAD" if detached. */
+  commit: string;
+  into: string;
+  files: WorktreeChange[];
+  /** Note tells of anything that was left behind. */
+  note?: string;
+}
+
+/** WorktreeParams names a worktree of a conversation. Its id is its child's. */
+export interface WorktreeParams {
+  sessionId: string;
+  id: string;
+}
+
+/** WorktreeReadParams names a changed file. */
+export interface WorktreeReadParams {
+  sessionId: string;
+  id: string;
+  path: string;
+  /** OldPath is the path at the base, for a rename. */
+  oldPath?: string;
+}
+
+/** Reason names a kind of Refusal. */
+export type WorktreeReason = "not_found" | "invalid" | "no_repository" | "unborn_head" | "no_git" | "old_git" | "limit_reached" | "in_use" | "no_review" | "stale_review" | "dirty_child" | "dirty_parent" | "parent_busy" | "conflict" | "would_overwrite" | "locked" | "nothing_to_do" | "commit_refused";
+
+/** A Refusal is an operation that was not carried out, and changed nothing. */
+export interface WorktreeRefusal {
+  reason: WorktreeReason;
+  problem: string;
+  files?: string[];
+  /** Remedy says what to do next. */
+  remedy: string;
+}
+
+/** A Review is one page of a worktree's diff (W9). */
+export interface WorktreeReview {
+  id: string;
+  conversation: string;
+  task: string;
+  name?: string;
+  path: string;
+  branch: string;
+  base: string;
+  /** Parent is the root of the checkout that it came from and is integrated into. */
+  parent: string;
+  created: string;
+  reviewedCommit: string;
+  /** Digest is the SHA-256 of the whole diff, the same on every page. */
+  diffSha256: string;
+  files: WorktreeChange[];
+  diff: string;
+  /** Page counts from 1. */
+  page: number;
+  pages: number;
+}
+
+/** Sides is a file at the base and as the child has it now. A link's text is its target. */
+export interface WorktreeSides {
+  /** Old and New are nil where there is no file, and empty if Binary or TooLarge. */
+  old: string | null;
+  new: string | null;
+  binary?: boolean;
+  tooLarge?: boolean;
+}
+
+/** State says what can be done with a worktree. */
+export type WorktreeState = "running" | "ready" | "reviewed" | "dirty" | "missing";
 
 /** WorktreesResult lists worktrees. */
 export interface WorktreesResult {

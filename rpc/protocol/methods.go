@@ -6,7 +6,11 @@ package protocol
 
 //go:generate go run ./gen
 
-import acp "github.com/coder/acp-go-sdk"
+import (
+	acp "github.com/coder/acp-go-sdk"
+
+	"github.com/brood/brood/worktree"
+)
 
 // Version grows when a type here changes in a way that breaks a client.
 const Version = 1
@@ -16,18 +20,14 @@ const (
 	CodeCancelled = -32800 // the request was cancelled
 	CodeBusy      = -32001 // too many requests are in progress; try again
 	CodeNotFound  = -32002 // nothing has the id given
-	CodeOwned     = -32010 // another process owns the conversation; ErrorData.Owner
-	CodeRefused   = -32011 // understood and not done; the message says why
+	CodeOwned     = -32010 // another process owns the conversation; its data is an Owned
+	CodeRefused   = -32011 // understood and not done; the message says why, and a worktree's has a Refusal as data
 )
 
-// ErrorData is the `data` of an error, where it has any.
-type ErrorData struct {
+// Owned is the `data` of error -32010.
+type Owned struct {
 	// Owner is the id of the process that owns the conversation.
-	Owner int `json:"owner,omitempty"`
-	// Reason names a worktree refusal for programs.
-	Reason string `json:"reason,omitempty"`
-	// Files are the paths that caused a worktree refusal.
-	Files []string `json:"files,omitempty"`
+	Owner int `json:"owner"`
 }
 
 // Empty is a value with no fields.
@@ -90,5 +90,5 @@ func ToClient() []Method {
 
 // Others lists the types that no method names: the values of `_meta.brood`, and error data.
 func Others() []any {
-	return []any{ClientMeta{}, AgentMeta{}, OpenMeta{}, UpdateMeta{}, AskMeta{}, AnswerMeta{}, ErrorData{}}
+	return []any{ClientMeta{}, AgentMeta{}, OpenMeta{}, UpdateMeta{}, AskMeta{}, AnswerMeta{}, Owned{}, worktree.Refusal{}}
 }

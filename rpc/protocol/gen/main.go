@@ -27,7 +27,7 @@ func main() {
 
 // generate returns the content of each generated file, by its path under root.
 func generate(root string) (map[string]string, error) {
-	m, err := load(filepath.Join(root, "rpc", "protocol"))
+	m, err := load(root)
 	if err != nil {
 		return nil, err
 	}
@@ -62,7 +62,7 @@ func table(title string, methods []protocol.Method) string {
 		case isACP(typeOf(v)):
 			return "ACP"
 		}
-		return "`" + typeOf(v).Name() + "`"
+		return "`" + nameOf(typeOf(v)) + "`"
 	}
 	var b strings.Builder
 	fmt.Fprintf(&b, "### %s\n\n| Method | Params | Result | Purpose |\n|---|---|---|---|\n", title)

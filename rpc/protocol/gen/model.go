@@ -5,6 +5,7 @@ import (
 	"go/ast"
 	"go/parser"
 	"go/token"
+	"go/types"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -19,30 +20,32 @@ import (
 // source what reflection cannot see.
 type model struct {
 	types []reflect.Type      // by name
-	docs  map[string]string   // "Type" or "Type.Field"
+	docs  map[string]string   // "package.Type" or "package.Type.Field"
 	enums map[string][]string // a string type's constants
 }
 
 type field struct {
-	name, doc string
-	optional  bool
-	typ       reflect.Type
+	name, doc          string
+	optional, nullable bool
+	typ                reflect.Type
 }
 
-func load(dir string) (*model, error) {
+func load(root string) (*model, error) {
 	m := &model{docs: map[string]string{}, enums: map[string][]string{}}
-	paths, err := filepath.Glob(filepath.Join(dir, "*.go"))
-	if err != nil {
-		return nil, err
-	}
-	for _, path := range paths {
-		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ParseComments)
+	for _, dir := range []string{"rpc/protocol", "worktree"} {
+		paths, err := filepath.Glob(filepath.Join(root, dir, "*.go"))
 		if err != nil {
 			return nil, err
 		}
-		for _, decl := range file.Decls {
-			if decl, ok := decl.(*ast.GenDecl); ok {
-				m.read(decl)
+		for _, path := range paths {
+			file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ParseComments)
+			if err != nil {
+				return nil, err
+			}
+			for _, decl := range file.Decls {
+				if decl, ok := decl.(*ast.GenDecl); ok {
+					m.read(file.Name.Name+".", decl)
+				}
 			}
 		}
 	}
@@ -55,25 +58,28 @@ func load(dir string) (*model, error) {
 			m.collect(typeOf(v))
 		}
 	}
-	slices.SortFunc(m.types, func(a, b reflect.Type) int { return strings.Compare(a.Name(), b.Name()) })
+	slices.SortFunc(m.types, func(a, b reflect.Type) int { return strings.Compare(nameOf(a), nameOf(b)) })
 	return m, nil
 }
 
-func (m *model) read(decl *ast.GenDecl) {
+func (m *model) read(pkg string, decl *ast.GenDecl) {
 	line := func(doc *ast.CommentGroup) string { return strings.Join(strings.Fields(doc.Text()), " ") }
 	for _, spec := range decl.Specs {
 		switch spec := spec.(type) {
 		case *ast.TypeSpec:
-			m.docs[spec.Name.Name] = line(decl.Doc)
+			m.docs[pkg+spec.Name.Name] = line(decl.Doc)
 			if s, ok := spec.Type.(*ast.StructType); ok {
 				for _, f := range s.Fields.List {
-					m.docs[spec.Name.Name+"."+f.Names[0].Name] = line(f.Doc)
+					if len(f.Names) > 0 {
+						m.docs[pkg+spec.Name.Name+"."+f.Names[0].Name] = line(f.Doc)
+					}
 				}
 			}
 		case *ast.ValueSpec:
 			if name, ok := spec.Type.(*ast.Ident); ok && decl.Tok == token.CONST {
-				value, _ := strconv.Unquote(spec.Values[0].(*ast.BasicLit).Value)
-				m.enums[name.Name] = append(m.enums[name.Name], value)
+				if value, err := strconv.Unquote(types.ExprString(spec.Values[0])); err == nil {
+					m.enums[pkg+name.Name] = append(m.enums[pkg+name.Name], value)
+				}
 			}
 		}
 	}
@@ -97,8 +103,13 @@ func (m *model) fields(t reflect.Type) []field {
 	}
 	var fields []field
 	for f := range t.Fields() {
+		if f.Anonymous {
+			fields = append(fields, m.fields(f.Type)...)
+			continue
+		}
 		name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
-		fields = append(fields, field{name, m.docs[t.Name()+"."+f.Name], options != "", f.Type})
+		optional := options != ""
+		fields = append(fields, field{name, m.docs[t.String()+"."+f.Name], optional, !optional && f.Type.Kind() == reflect.Pointer, f.Type})
 	}
 	return fields
 }
@@ -122,4 +133,12 @@ func scalar(t reflect.Type) string {
 
 func typeOf(v any) reflect.Type  { return reflect.TypeOf(v) }
 func isACP(t reflect.Type) bool  { return strings.HasSuffix(t.PkgPath(), "acp-go-sdk") }
-func isOurs(t reflect.Type) bool { return t.PkgPath() == typeOf(protocol.Empty{}).PkgPath() }
+func isOurs(t reflect.Type) bool { return strings.Contains(t.PkgPath(), "/brood/") }
+
+// nameOf gives the types of package worktree the prefix that they have in Go.
+func nameOf(t reflect.Type) string {
+	if strings.HasSuffix(t.PkgPath(), "/worktree") && t.Name() != "Worktree" {
+		return "Worktree" + t.Name()
+	}
+	return t.Name()
+}

@@ -12,7 +12,7 @@ type object = map[string]any
 func (m *model) schema() (string, error) {
 	defs := object{}
 	for _, t := range m.types {
-		defs[t.Name()] = m.definition(t)
+		defs[nameOf(t)] = m.definition(t)
 	}
 	text, err := json.MarshalIndent(object{
 		"$schema":     "https://json-schema.org/draft/2020-12/schema",
@@ -26,12 +26,15 @@ func (m *model) schema() (string, error) {
 }
 
 func (m *model) definition(t reflect.Type) object {
-	if values := m.enums[t.Name()]; values != nil {
-		return object{"description": m.docs[t.Name()], "enum": values}
+	if values := m.enums[t.String()]; values != nil {
+		return object{"description": m.docs[t.String()], "enum": values}
 	}
 	properties, required := object{}, []string{}
 	for _, f := range m.fields(t) {
 		property := schemaOf(f.typ)
+		if f.nullable {
+			property = object{"anyOf": []object{property, {"type": "null"}}}
+		}
 		if f.doc != "" {
 			property["description"] = f.doc
 		}
@@ -40,7 +43,7 @@ func (m *model) definition(t reflect.Type) object {
 			required = append(required, f.name)
 		}
 	}
-	return object{"description": m.docs[t.Name()], "type": "object", "properties": properties, "required": required}
+	return object{"description": m.docs[t.String()], "type": "object", "properties": properties, "required": required}
 }
 
 func methodSchemas(methods []protocol.Method) object {
@@ -62,9 +65,9 @@ func schemaOf(t reflect.Type) object {
 	case s != "":
 		return object{"type": s}
 	case isACP(t):
-		return object{"type": "object", "x-acp": t.Name()}
+		return object{"type": "object", "x-acp": nameOf(t)}
 	case isOurs(t):
-		return object{"$ref": "#/$defs/" + t.Name()}
+		return object{"$ref": "#/$defs/" + nameOf(t)}
 	case t.Kind() == reflect.Slice:
 		return object{"type": "array", "items": schemaOf(t.Elem())}
 	}

@@ -40,16 +40,16 @@ func writeMethods(b *strings.Builder, side string, methods []protocol.Method) {
 }
 
 func (m *model) writeType(b *strings.Builder, t reflect.Type) {
-	fmt.Fprintf(b, "/** %s */\n", m.docs[t.Name()])
-	if values := m.enums[t.Name()]; values != nil {
-		fmt.Fprintf(b, "export type %s = \"%s\";\n", t.Name(), strings.Join(values, `" | "`))
+	fmt.Fprintf(b, "/** %s */\n", m.docs[t.String()])
+	if values := m.enums[t.String()]; values != nil {
+		fmt.Fprintf(b, "export type %s = \"%s\";\n", nameOf(t), strings.Join(values, `" | "`))
 		return
 	}
 	if t.NumField() == 0 {
-		fmt.Fprintf(b, "export type %s = Record<string, never>;\n", t.Name())
+		fmt.Fprintf(b, "export type %s = Record<string, never>;\n", nameOf(t))
 		return
 	}
-	fmt.Fprintf(b, "export interface %s {\n", t.Name())
+	fmt.Fprintf(b, "export interface %s {\n", nameOf(t))
 	for _, f := range m.fields(t) {
 		if f.doc != "" {
 			fmt.Fprintf(b, "  /** %s */\n", f.doc)
@@ -57,7 +57,11 @@ func (m *model) writeType(b *strings.Builder, t reflect.Type) {
 		if f.optional {
 			f.name += "?"
 		}
-		fmt.Fprintf(b, "  %s: %s;\n", f.name, tsType(f.typ))
+		typ := tsType(f.typ)
+		if f.nullable {
+			typ += " | null"
+		}
+		fmt.Fprintf(b, "  %s: %s;\n", f.name, typ)
 	}
 	b.WriteString("}\n")
 }
@@ -71,9 +75,9 @@ func tsType(t reflect.Type) string {
 	case s != "":
 		return s
 	case isACP(t):
-		return "acp." + t.Name()
+		return "acp." + nameOf(t)
 	case isOurs(t):
-		return t.Name()
+		return nameOf(t)
 	case t.Kind() == reflect.Slice:
 		return tsType(t.Elem()) + "[]"
 	}
