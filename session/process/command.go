@@ -1,0 +1,85 @@
+package process
+
+import (
+	"errors"
+	"fmt"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+const onWindows = runtime.GOOS == "windows"
+
+// Command returns a command that runs a program in dir with exactly env, whose
+// PATH, not Brood's, is searched for it.
+func Command(env []string, dir, name string, args ...string) (*exec.Cmd, error) {
+	path := name
+	if filepath.Base(name) == name {
+		if path = lookPath(env, name); path == "" {
+			return nil, fmt.Errorf("%s is not on the PATH; install it or give its full path", name)
+		}
+	}
+	return &exec.Cmd{Path: path, Args: append([]string{name}, args...), Env: env, Dir: dir}, nil
+}
+
+// Script returns a command that runs shell code in dir with exactly env. The
+// shell is bash (on Windows, Git's), or sh on a system that has none.
+func Script(env []string, dir, script string) (*exec.Cmd, error) {
+	env = append(slices.Clip(env), "PWD="+dir)
+	if bash := findBash(env); bash != "" {
+		// Without --norc, bash reads ~/.bashrc when it takes its parent for sshd.
+		return &exec.Cmd{Path: bash, Args: []string{"bash", "--norc", "-c", scriptPrologue + script}, Env: env, Dir: dir}, nil
+	}
+	if onWindows {
+		return nil, errors.New("no bash found: install Git for Windows, or set CLAUDE_CODE_GIT_BASH_PATH to its bash.exe")
+	}
+	return Command(env, dir, "/bin/sh", "-c", script)
+}
+
+func findBash(env []string) string {
+	if !onWindows {
+		return firstProgram(append(inPath(env, "bash"), "/bin/bash"))
+	}
+	// The bash on the PATH is often WSL's, which sees another file system.
+	candidates := []string{Getenv(env, "CLAUDE_CODE_GIT_BASH_PATH")}
+	if git := lookPath(env, "git"); git != "" { // in Git\cmd, Git\bin or Git\mingw64\bin
+		candidates = append(candidates, filepath.Join(git, `..\..\bin\bash.exe`), filepath.Join(git, `..\..\..\bin\bash.exe`))
+	}
+	return firstProgram(append(candidates,
+		filepath.Join(Getenv(env, "ProgramFiles"), `Git\bin\bash.exe`),
+		filepath.Join(Getenv(env, "LocalAppData"), `Programs\Git\bin\bash.exe`)))
+}
+
+func lookPath(env []string, name string) string { return firstProgram(inPath(env, name)) }
+
+func inPath(env []string, name string) []string {
+	paths := filepath.SplitList(Getenv(env, "PATH"))
+	for i, dir := range paths {
+		paths[i] = filepath.Join(dir, name)
+	}
+	return paths
+}
+
+// firstProgram skips relative paths, by which a repository could supply the program.
+func firstProgram(paths []string) string {
+	for _, path := range paths {
+		if filepath.IsAbs(path) {
+			if program, err := exec.LookPath(path); err == nil {
+				return program
+			}
+		}
+	}
+	return ""
+}
+
+// Getenv returns a variable of env. As for a process, the last entry wins.
+func Getenv(env []string, name string) string {
+	for _, entry := range slices.Backward(env) {
+		if key, value, _ := strings.Cut(entry, "="); key == name || onWindows && strings.EqualFold(key, name) {
+			return value
+		}
+	}
+	return ""
+}
