@@ -4,6 +4,7 @@ package provider
 import (
 	"encoding/json"
 	"errors"
+	"sync/atomic"
 	"time"
 
 	"github.com/brood/brood/session/transcript"
@@ -23,6 +24,8 @@ type Prefix struct {
 	// Shared counts the leading tools that a parent and its children have alike (C2).
 	Shared int      `json:"shared"`
 	System []string `json:"system"`
+
+	encoded atomic.Value // []*Head
 }
 
 // A Request asks for the next reply.
@@ -46,6 +49,7 @@ type Sink interface {
 	// Calling says that the model has begun to write a call to this tool.
 	Calling(name string)
 	// Retry voids everything streamed so far; the next attempt starts after wait.
+	// attempt counts the failures: it is 0 when another session's rate limit holds this one back.
 	Retry(attempt int, wait time.Duration, cause error)
 }
 

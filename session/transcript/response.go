@@ -1,11 +1,21 @@
 package transcript
 
+import "github.com/brood/brood/cache"
+
 // Response is what the provider said about a reply.
 type Response struct {
 	// Model is the model that wrote the reply, as "provider/id".
 	Model string `json:"model"`
 	Stop  Stop   `json:"stop"`
 	Usage Usage  `json:"usage"`
+	// Format is the wire format that the blocks' Replay fields belong to.
+	Format string `json:"format,omitempty"`
+	// Restarted means that the provider refused the reasoning before this reply,
+	// which was therefore left out, and stays out of later requests (C3).
+	Restarted bool `json:"restarted,omitempty"`
+	// Sent fingerprints the request, and Miss is set if it missed the cache (C6).
+	Sent *cache.Fingerprint `json:"sent,omitempty"`
+	Miss *cache.Miss        `json:"miss,omitempty"`
 }
 
 // Stop is why a response ended.
