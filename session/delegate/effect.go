@@ -45,7 +45,7 @@ const (
 	Finished Why = iota
 	// Detached: a background call's child is running or queued (B1).
 	Detached
-	// Halted: the child was stopped or closed.
+	// Halted: the child was stopped or closed, or L4 keeps it from running.
 	Halted
 	// Abandoned: the caller itself is stopping.
 	Abandoned

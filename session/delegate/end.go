@@ -21,7 +21,7 @@ func (t *Tree) Rest(now time.Time, id ID) Verdict {
 	switch {
 	case id == Root || s.State != Running:
 		return Finish
-	case s.has(Reported, FromChild, Event):
+	case s.hasNews():
 		// News from below belongs to this run, or the parent would never hear of it.
 	case !s.busy():
 		return Finish
@@ -62,16 +62,15 @@ func (t *Tree) End(now time.Time, id ID, run int, e Ending) {
 			}
 		}
 		// No run is left to hear from below, and a finished child must stay finished.
-		for i, m := range s.Mailbox {
-			s.Mailbox[i].Dormant = m.Dormant || m.Kind == Reported || m.Kind == FromChild || m.Kind == Event
-		}
+		t.lull(s, Reported, FromChild, Event)
 	}
 	t.end(now, s, e)
 	t.settle(now)
 }
 
 func (t *Tree) end(now time.Time, s *Session, e Ending) {
-	s.Lane, s.Ticket = false, 0
+	answers := s.Awaited && !s.Aside
+	s.Lane, s.Ticket, s.Aside = false, 0, false
 	t.touch(s)
 	if s.State == Stopping {
 		s.State = Stopped
@@ -79,7 +78,7 @@ func (t *Tree) end(now time.Time, s *Session, e Ending) {
 	}
 	s.State = e.State
 	s.Question = e.State == Completed && e.OnMessage && s.Asked
-	if !s.Awaited {
+	if !answers {
 		return
 	}
 	s.Awaited = false
@@ -106,9 +105,7 @@ func (t *Tree) Close(now time.Time, id ID) {
 func (t *Tree) close(s *Session) {
 	s.Closed, s.Question, s.Halted = true, false, false
 	t.touch(s)
-	if mail := t.remove(s, func(Message) bool { return true }); len(mail) > 0 {
-		t.emit(Dismiss{s.ID, mail})
-	}
+	t.dismiss(s, func(Message) bool { return true })
 	for _, c := range s.children {
 		t.close(c)
 	}
@@ -120,13 +117,12 @@ func (t *Tree) stop(s *Session, forgive bool) {
 		t.touch(s)
 	}
 	t.release(s, Abandoned, func(wait) bool { return true })
-	t.lull(s)
+	t.silence(s)
+	t.lull(s, Reported)
 	s.Jobs = nil
 	if forgive {
 		s.Awaited = false
-		for i := range s.Mailbox {
-			s.Mailbox[i].Owed = false
-		}
+		t.forgive(s)
 	}
 	switch s.State {
 	case Queued:
@@ -134,9 +130,6 @@ func (t *Tree) stop(s *Session, forgive bool) {
 	case Running, Parked:
 		s.State = Stopping
 		t.emit(Cancel{s.ID})
-	}
-	if s.ID != Root {
-		t.release(t.Sessions[s.Parent], Halted, func(w wait) bool { return w.child == s.ID })
 	}
 	for _, c := range s.children {
 		t.stop(c, true)
@@ -149,22 +142,8 @@ func (t *Tree) stop(s *Session, forgive bool) {
 func (t *Tree) Recover(now time.Time, ending func(*Session) Ending) {
 	// Parents come first, so each is judged while its children are still as they were.
 	for _, s := range t.Sessions {
-		e := Ending{State: Failed}
-		if s.State == Running && (s.ID == Root || !s.busy()) {
-			e = ending(s)
-		}
-		if s.State == Queued {
-			s.Run++
-		}
 		if s.State.Active() {
-			// This one report also answers what the child had not read yet.
-			for i, m := range s.Mailbox {
-				if m.Owed && s.State != Stopping {
-					s.Awaited, s.Mailbox[i].Owed = true, false
-					e = Ending{State: Failed}
-				}
-			}
-			t.end(now, s, e)
+			t.interrupt(now, s, ending)
 		}
 		if len(s.Jobs) > 0 {
 			s.Jobs = nil
@@ -172,17 +151,30 @@ func (t *Tree) Recover(now time.Time, ending func(*Session) Ending) {
 		}
 	}
 	// Reports still wake the root; nothing else wakes anyone (T4).
-	waking := t.Sessions[Root].Held()
 	for _, s := range t.Sessions {
-		t.lull(s)
-	}
-	root := t.Sessions[Root]
-	for _, report := range waking {
-		for i := range root.Mailbox {
-			if root.Mailbox[i].ID == report.ID {
-				root.Mailbox[i].Dormant = false
-			}
+		t.silence(s)
+		if s.ID != Root {
+			t.lull(s, Reported)
 		}
 	}
 	t.settle(now)
+}
+
+func (t *Tree) interrupt(now time.Time, s *Session, ending func(*Session) Ending) {
+	e := Ending{State: Failed}
+	if s.State == Running && (s.ID == Root || !s.busy() && !s.hasNews()) {
+		e = ending(s)
+	}
+	if s.owesUnread() {
+		// This one report also answers what the child had not read yet.
+		e, s.Awaited, s.Aside = Ending{State: Failed}, true, false
+		t.forgive(s)
+		if s.State == Stopping {
+			s.State = Queued // it was messaged after the stop, so another run was due
+		}
+	}
+	if s.State == Queued {
+		s.Run++
+	}
+	t.end(now, s, e)
 }

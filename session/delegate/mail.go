@@ -69,7 +69,10 @@ func (t *Tree) Write(now time.Time, to ID, kind Kind) (int, error) {
 // Send posts a parent's message to its child, which then owes a report (T1).
 func (t *Tree) Send(now time.Time, to ID) (int, error) {
 	s := t.Sessions[to]
-	if err := s.accepts(func(m Message) bool { return m.Kind == FromParent || m.Kind.byPerson() }); err != nil {
+	if t.Sessions[s.Parent].State != Running {
+		return 0, ErrStopping
+	}
+	if err := s.accepts(func(m Message) bool { return (m.Kind == FromParent || m.Kind.byPerson()) && s.takesRoom(m) }); err != nil {
 		return 0, err
 	}
 	if s.Asked {
@@ -88,7 +91,7 @@ func (t *Tree) SendMain(now time.Time, from ID) (int, error) {
 		return 0, ErrExchange
 	}
 	parent := t.Sessions[s.Parent]
-	if err := parent.accepts(func(m Message) bool { return m.Kind == FromChild }); err != nil {
+	if err := parent.accepts(func(m Message) bool { return m.Kind == FromChild && parent.takesRoom(m) }); err != nil {
 		return 0, err
 	}
 	s.Asked = true
@@ -138,6 +141,8 @@ func (t *Tree) read(s *Session, match func(Message) bool) []Message {
 	mail := t.remove(s, match)
 	for _, m := range mail {
 		s.Awaited = s.Awaited || m.Owed
+		s.Aside = m.Kind == Command
+		s.Halted = s.Halted && s.Aside
 	}
 	return mail
 }
@@ -178,30 +183,57 @@ func (s *Session) accepts(counts func(Message) bool) error {
 	return nil
 }
 
+// takesRoom reports whether m counts against another agent's message. What a
+// stop left behind does not, since only a new message can have it read.
+func (s *Session) takesRoom(m Message) bool { return !m.Dormant || s.State.Active() || s.Halted }
+
 // has reports whether mail of one of these kinds waits and is not dormant.
 func (s *Session) has(kinds ...Kind) bool {
 	return slices.ContainsFunc(s.Mailbox, func(m Message) bool { return !m.Dormant && slices.Contains(kinds, m.Kind) })
 }
 
-func (s *Session) hasLiveMail() bool {
-	return slices.ContainsFunc(s.Mailbox, func(m Message) bool { return !m.Dormant })
-}
+// hasNews reports whether something from the session's own jobs or children is unread.
+func (s *Session) hasNews() bool { return s.has(Reported, FromChild, Event) }
 
 // owes reports whether a report is on its way from this child.
 func (s *Session) owes() bool {
-	if s.State == Stopping || !s.State.Active() {
-		return false
-	}
-	return s.Awaited || slices.ContainsFunc(s.Mailbox, func(m Message) bool { return m.Owed })
+	return s.State.Active() && (s.Awaited && s.State != Stopping && !s.Aside || s.owesUnread())
 }
 
-// lull makes all unread mail dormant (T4). A command has no message to go with, so it is dropped.
-func (t *Tree) lull(s *Session) {
-	if commands := t.remove(s, func(m Message) bool { return m.Kind == Command }); len(commands) > 0 {
-		t.emit(Dismiss{s.ID, commands})
-	}
+// owesUnread reports whether the child is going to read something that it must answer.
+func (s *Session) owesUnread() bool {
+	return slices.ContainsFunc(s.Mailbox, func(m Message) bool { return m.Owed && (!m.Dormant || s.State == Queued) })
+}
+
+// forgive leaves the unread mail in place, but nobody waits for an answer to it.
+func (t *Tree) forgive(s *Session) {
 	for i := range s.Mailbox {
-		s.Mailbox[i].Dormant = true
-		t.touch(s)
+		if s.Mailbox[i].Owed {
+			s.Mailbox[i].Owed = false
+			t.touch(s)
+		}
+	}
+}
+
+// lull makes the unread mail of these kinds dormant (T4).
+func (t *Tree) lull(s *Session, kinds ...Kind) {
+	for i, m := range s.Mailbox {
+		if !m.Dormant && slices.Contains(kinds, m.Kind) {
+			s.Mailbox[i].Dormant = true
+			t.touch(s)
+		}
+	}
+}
+
+// silence leaves nothing but reports that could wake the session. A command has
+// no later message to go with, so it is dropped.
+func (t *Tree) silence(s *Session) {
+	t.dismiss(s, func(m Message) bool { return m.Kind == Command })
+	t.lull(s, FromPerson, Task, FromParent, FromChild, Event)
+}
+
+func (t *Tree) dismiss(s *Session, match func(Message) bool) {
+	if mail := t.remove(s, match); len(mail) > 0 {
+		t.emit(Dismiss{s.ID, mail})
 	}
 }

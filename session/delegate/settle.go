@@ -56,7 +56,7 @@ func (t *Tree) settle(now time.Time) {
 }
 
 func (t *Tree) wake(now time.Time, s *Session) {
-	if s.State == Running || s.State == Stopping {
+	if s.State == Running || s.State == Stopping || s.State != Parked && len(s.Mailbox) == 0 {
 		return
 	}
 	if s.State == Queued {
@@ -79,7 +79,7 @@ func (t *Tree) wake(now time.Time, s *Session) {
 	case s.ID == Root || s.has(FromPerson, Command):
 		t.start(s, false)
 	default:
-		s.State, s.Ticket = Queued, t.serial()
+		s.State, s.Ticket, s.Question = Queued, t.serial(), false
 		t.touch(s)
 	}
 }
@@ -93,7 +93,7 @@ func (t *Tree) due(now time.Time, s *Session) bool {
 		return false
 	case s.Wakes >= t.Limits.Wakes:
 		s.Halted = true
-		t.lull(s)
+		t.lull(s, FromParent, FromChild, Reported)
 		return false
 	}
 	s.Wakes++
@@ -125,17 +125,18 @@ func (t *Tree) grantLanes(parent *Session) {
 			free--
 		}
 	}
-	for _, c := range queue(parent) {
-		if free <= 0 {
-			return
-		}
-		free--
+	if free <= 0 {
+		return
+	}
+	queued := parent.Queue()
+	for _, c := range queued[:min(free, len(queued))] {
 		t.start(c, true)
 	}
 }
 
-func queue(parent *Session) (queued []*Session) {
-	for _, c := range parent.children {
+// Queue returns the children that wait for a lane, first come first.
+func (s *Session) Queue() (queued []*Session) {
+	for _, c := range s.children {
 		if c.State == Queued {
 			queued = append(queued, c)
 		}

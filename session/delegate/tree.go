@@ -83,6 +83,8 @@ type Session struct {
 	Jobs []string `json:"jobs,omitempty"`
 	// Nudged means that this run has been asked to stop or wait for its work (B8).
 	Nudged bool `json:"nudged,omitempty"`
+	// Aside means that this run has read nothing but a Command, so it answers nobody.
+	Aside bool `json:"aside,omitempty"`
 
 	// Asked means that the parent has not answered the child's last message.
 	Asked bool `json:"asked,omitempty"`
@@ -159,13 +161,21 @@ func (s *Session) Children() []*Session { return s.children }
 
 // Place returns a queued child's position in its parent's queue, from 1, and otherwise 0.
 func (t *Tree) Place(id ID) int {
-	if t.Sessions[id].State != Queued {
+	s := t.Sessions[id]
+	if s.State != Queued {
 		return 0
 	}
-	return 1 + slices.Index(queue(t.Sessions[t.Sessions[id].Parent]), t.Sessions[id])
+	place := 0
+	for _, sibling := range t.Sessions[s.Parent].children {
+		if sibling.State == Queued && sibling.Ticket <= s.Ticket {
+			place++
+		}
+	}
+	return place
 }
 
-// Quiet reports whether nothing runs, is queued or can be delivered.
+// Quiet reports whether nothing runs or is queued. Unless the tree is Suspended,
+// nothing can be delivered then either.
 func (t *Tree) Quiet() bool {
 	return !slices.ContainsFunc(t.Sessions, func(s *Session) bool { return s.State.Active() })
 }

@@ -61,9 +61,13 @@ func (t *Tree) release(caller *Session, why Why, match func(wait) bool) bool {
 	return len(caller.waits) < before
 }
 
-// settleWaits ends the waits whose time is up, or whose caller has been spoken to.
+// settleWaits ends the waits that no report will end, whose time is up, or whose caller has been spoken to.
 func (t *Tree) settleWaits(now time.Time, s *Session) {
+	if len(s.waits) == 0 {
+		return
+	}
 	waiting := func(w wait) bool { return w.manner == Waiting }
+	t.release(s, Halted, func(w wait) bool { return w.job == "" && !t.Sessions[w.child].owes() })
 	t.release(s, Detached, func(w wait) bool {
 		return w.manner == Background && (t.Sessions[w.child].State == Queued || !now.Before(w.until))
 	})
