@@ -146,7 +146,7 @@ const maxScanned = 200_000
 
 // scan returns the first file beneath dir that is wanted, leaving out what is skipped.
 // complete is false if the folder is too large to tell.
-func scan(dir string, skipped func(fs.DirEntry) bool, wanted func(path string) bool) (found string, complete bool) {
+func scan(dir string, skipped func(fs.DirEntry) bool, wanted func(string, fs.DirEntry) bool) (found string, complete bool) {
 	seen := 0
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		seen++
@@ -158,7 +158,7 @@ func scan(dir string, skipped func(fs.DirEntry) bool, wanted func(path string) b
 			if entry.IsDir() {
 				return fs.SkipDir
 			}
-		case !entry.IsDir() && wanted(path):
+		case !entry.IsDir() && wanted(path, entry):
 			found = path
 			return fs.SkipAll
 		}
