@@ -59,14 +59,11 @@ func (w *world) effect(effect d.Effect) {
 	case d.Resume:
 		a := w.agents[e.Session]
 		w.must(a.phase == parked, a, "B8: resumed, but not parked")
-		if len(e.Mail) > 0 {
+		if a.toldToEnd = len(e.Mail) == 0; !a.toldToEnd {
 			w.wake(a)
 			w.read(a, e.Mail, func(l letter) bool { return l.kind != d.Command })
-		} else {
-			w.checkAwakeMail(a)
-			w.must(!a.busy(), a, "B8: told to end while its own work goes on")
+			a.phase = running
 		}
-		a.phase = running
 	case d.Cancel:
 		a := w.agents[e.Session]
 		w.must(a.mustCancel, a, "T5: cancelled, though nobody stopped it")
@@ -173,8 +170,10 @@ func (w *world) checkRest(a *agent) {
 		w.must(!a.has(d.FromPerson, d.Command), a, "T7: the person's message is queued")
 		w.must(a.parent.lanesInUse() == w.limits.Lanes, a, "L1: queued beside a free lane")
 	case a.phase == parked:
-		w.must(a.busy(), a, "B8: parked with nothing to wait for")
-		w.checkAwakeMail(a)
+		w.must(a.busy() != a.toldToEnd, a, "B8: a parked run ends when its own work has, and only then")
+		if w.checkAwakeMail(a); a.toldToEnd {
+			a.phase, a.toldToEnd = running, false
+		}
 	case a.phase == idle:
 		w.must(!a.has(d.Command), a, "T7: the person's command waits")
 		w.checkAwakeMail(a)

@@ -64,6 +64,8 @@ type agent struct {
 	exchanges int
 	halted    bool
 
+	toldToEnd bool // by the event in progress
+
 	// What the event in progress must produce.
 	mustReport, mustCancel bool
 	mustDismiss            []int
