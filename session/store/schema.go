@@ -73,7 +73,7 @@ var (
 func (s *Store) format() (format int, err error) {
 	err = s.query(func(row *sqlite3.Stmt) error {
 		format = row.ColumnInt(0)
-		switch ours, empty := row.ColumnInt(1) == applicationID, row.ColumnInt(2) == 0; {
+		switch ours, empty := row.ColumnInt(1) == applicationID, row.ColumnInt(1) == 0 && row.ColumnInt(2) == 0; {
 		case !ours && (format != 0 || !empty):
 			return errForeign
 		case format > Format:

@@ -63,7 +63,12 @@ func (s *Store) open() (err error) {
 	if err := s.conn.Exec(`PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA cache_size = -1024`); err != nil {
 		return err
 	}
-	return s.migrate()
+	if err := s.migrate(); err != nil {
+		return err
+	}
+	// Beside a new database, SQLite replaces the empty log with one of its own.
+	_ = os.Chmod(s.path()+"-wal", 0o600)
+	return nil
 }
 
 func (s *Store) path() string { return filepath.Join(s.dir, File) }
