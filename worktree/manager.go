@@ -1,93 +1,170 @@
 // Package worktree creates the linked git worktrees that children edit in, and
 // reviews and integrates their work.
+//
+// Each worktree has a record and a file lock. Every operation holds the lock and
+// writes its intent to the record first, so whoever gets the lock next can
+// finish or undo what a dead process left.
 package worktree
 
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
 )
 
-var errPending = errors.New("worktrees are not built yet")
-
 // A Manager keeps the inventory under one data folder. It is safe for concurrent use, and so are several, in any processes.
-type Manager struct{ dir string }
+type Manager struct {
+	dir       string
+	env       []string
+	program   func() string
+	versionOK atomic.Bool
+
+	mu sync.Mutex
+	// chores are the removals under way; each channel is closed when its own is done.
+	chores map[chan struct{}]bool
+
+	// reached is told of each stage after which a crash leaves something to recover. Tests die there.
+	reached func(stage string)
+}
 
 // New does no I/O. Git runs with env, which must hold no provider key (P5).
-func New(home string, env []string) *Manager { return &Manager{filepath.Join(home, "worktrees")} }
+func New(home string, env []string) *Manager {
+	if abs, err := filepath.Abs(home); err == nil {
+		home = abs
+	}
+	return &Manager{
+		dir:     filepath.Join(home, "worktrees"),
+		env:     append(withoutRepository(env), "GIT_TERMINAL_PROMPT=0"),
+		program: sync.OnceValue(func() string { return findGit(env) }),
+		chores:  map[chan struct{}]bool{},
+		reached: func(string) {},
+	}
+}
 
 // Path is where the child's worktree is, or will be. It does no I/O.
 func (m *Manager) Path(id string) string { return filepath.Join(m.dir, id) }
 
-// A Lease is a run's hold on its worktree. The operating system releases it if the process dies.
-type Lease struct {
-	Info
-	// Cwd is the folder that matches the parent's working directory.
-	Cwd string
-	// New means that this run made the worktree.
-	New bool
-	// Linked are the parent's folders that the worktree links to, as absolute paths (W4, W5).
-	Linked []string
+// Has says whether the child has a worktree now. It reads one small file.
+func (m *Manager) Has(id string) (Info, bool) {
+	r, err := m.load(id)
+	if err != nil || r.Phase == removing {
+		return Info{}, false
+	}
+	return r.Info, true
 }
 
-// Begin leases the child's worktree, making one if it has none. It starts no process and returns before the files are there. ctx bounds the fill too.
-func (m *Manager) Begin(ctx context.Context, s Spec) (*Lease, error) { return nil, errPending }
+// child runs git in the worktree, and repo on its repository with no checkout in mind.
+func (m *Manager) child(r *record) git { return m.git(r.Path, r.GitDir) }
+func (m *Manager) repo(r *record) git  { return m.git(r.Common, "").with("--git-dir=" + r.Common) }
 
-// Wait returns once the files are there, or with the reason why they never will be (W3).
-func (l *Lease) Wait(ctx context.Context) error { return errPending }
-
-// ParentDirty says whether the parent has uncommitted changes (W1). It costs one git status: keep it off the child's path.
-func (l *Lease) ParentDirty(ctx context.Context) bool { return false }
-
-// End commits what is uncommitted and releases the lease (W6). Call it once after every Begin, whatever Wait said, with a context that is not cancelled.
-func (l *Lease) End(ctx context.Context) (Result, error) { return Result{}, errPending }
-
-// Settle does what End does, for a run that a crash cut off. With no such worktree it refuses with NotFound.
-func (m *Manager) Settle(ctx context.Context, id string) (Result, error) { return Result{}, errPending }
+// target returns the checkout that the work goes into: the parent's, or the
+// person's once a parent that was itself a child has lost its worktree.
+func (r *record) target() (location, error) {
+	for _, root := range []string{r.Parent, r.Origin} {
+		if at, ok := checkoutAt(root); root != "" && ok {
+			return at, nil
+		}
+	}
+	return location{}, refuse(NoRepository, "The checkout that this worktree came from, "+Quote(r.Parent)+", is gone",
+		"Put it back, or merge the branch "+r.Branch+" by hand.")
+}
 
 // Recover finishes whatever dead processes left: creations, runs, integrations and removals. Call it in the background at start-up.
-func (m *Manager) Recover(ctx context.Context) error { return nil }
-
-// Has says whether the child has a worktree now. It reads one small file.
-func (m *Manager) Has(id string) (Info, bool) { return Info{}, false }
-
-// List returns a conversation's worktrees, or all for "", oldest first (W8).
-func (m *Manager) List(ctx context.Context, conversation string) ([]Worktree, error) {
-	return nil, errPending
+func (m *Manager) Recover(ctx context.Context) error {
+	all, _, err := m.records()
+	for _, r := range all {
+		err = errors.Join(err, m.recoverIfFree(ctx, r))
+	}
+	trash, _ := os.ReadDir(m.trash())
+	for _, e := range trash {
+		m.empty(filepath.Join(m.trash(), e.Name()))
+	}
+	return err
 }
 
-// Changes returns the files that differ from the base, committed or not. It works while the child runs.
-func (m *Manager) Changes(ctx context.Context, id string) ([]Change, error) { return nil, errPending }
-
-// Read returns both sides of a file; oldPath is that of a rename, or empty. It works while the child runs.
-func (m *Manager) Read(ctx context.Context, id, path, oldPath string) (Sides, error) {
-	return Sides{}, errPending
+// recoverIfFree reconciles a worktree that needs it, unless a live process has it.
+func (m *Manager) recoverIfFree(ctx context.Context, r *record) error {
+	if r.Phase == idle && r.Update == nil && exists(r.Path) {
+		return nil
+	}
+	l, err := m.lock(ctx, r.ID, func(time.Duration) bool { return true })
+	if err == nil {
+		defer m.release(r.ID, l)
+		_, err = m.reconcile(ctx, r.ID)
+	}
+	if errors.Is(err, errHeld) || Is(err, NotFound) {
+		return nil
+	}
+	return err
 }
 
-// Review records a review and returns a page of the diff, from 1; 0 means 1 (W9).
-func (m *Manager) Review(ctx context.Context, id string, page int) (Review, error) {
-	return Review{}, errPending
+// reconcile brings a locked worktree to the idle phase, or removes it and says NotFound.
+func (m *Manager) reconcile(ctx context.Context, id string) (*record, error) {
+	r, err := m.load(id)
+	if err != nil {
+		return nil, err
+	}
+	if r.Update != nil {
+		if err := m.recoverUpdate(ctx, r); err != nil {
+			return nil, err
+		}
+	}
+	if r.Phase == running || r.Phase == settling {
+		if err := m.enter(r, settling); err != nil {
+			return nil, err
+		}
+		if _, err := m.settle(ctx, r); err != nil {
+			return nil, err
+		}
+	}
+	if r.Phase == creating || r.Phase == idle && gone(r.Path) {
+		if err := m.removeIfEmpty(ctx, r); err != nil {
+			return nil, err
+		}
+	}
+	if r.Phase != removing {
+		return r, nil
+	}
+	if err := m.remove(ctx, r); err != nil {
+		return nil, err
+	}
+	return nil, errNotFound(id)
 }
 
-// Integrate merges reviewed work into the parent and removes the worktree (W10). The repository's hooks run only if trusted.
-func (m *Manager) Integrate(ctx context.Context, id string, a Approval, trusted bool) (Integration, error) {
-	return Integration{}, errPending
-}
-
-// Apply writes chosen files of a reviewed diff to the parent's working tree, uncommitted (W13).
-func (m *Manager) Apply(ctx context.Context, id string, a Approval, paths []string) ([]Change, error) {
-	return nil, errPending
-}
-
-// Discard removes a worktree and keeps its work under a ref (W12).
-func (m *Manager) Discard(ctx context.Context, id string) (Discarded, error) {
-	return Discarded{}, errPending
-}
-
-// Comments returns the one message that takes the person's comments to the child, with the lines quoted (W14).
-func (m *Manager) Comments(ctx context.Context, id string, comments []Comment) (string, error) {
-	return "", errPending
+// later does a chore off the caller's path.
+func (m *Manager) later(chore func()) {
+	done := make(chan struct{})
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.chores[done] = true
+	go func() {
+		chore()
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		delete(m.chores, done)
+		close(done)
+	}()
 }
 
 // Close waits, until ctx ends, for removals under way. Recover finishes any that are cut off.
-func (m *Manager) Close(ctx context.Context) {}
+func (m *Manager) Close(ctx context.Context) {
+	for ctx.Err() == nil {
+		var next chan struct{}
+		m.mu.Lock()
+		for next = range m.chores {
+			break
+		}
+		m.mu.Unlock()
+		if next == nil {
+			return
+		}
+		select {
+		case <-next:
+		case <-ctx.Done():
+		}
+	}
+}

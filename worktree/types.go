@@ -82,6 +82,9 @@ type Change struct {
 	// Added and Deleted count lines.
 	Added   int `json:"added"`
 	Deleted int `json:"deleted"`
+
+	// blob names the new side's content.
+	blob string
 }
 
 // Sides is a file at the base and as the child has it now. A link's text is its target.
@@ -99,7 +102,7 @@ type Result struct {
 	// Commit is the tip of the branch, and Files its difference from the base.
 	Commit string
 	Files  []Change
-	// Ignored are new ignored paths: they are not committed, and they keep the worktree.
+	// Ignored are new ignored paths and nested repositories: they are not committed, and they keep the worktree.
 	Ignored []string
 	// Kept is false if nothing changed, and the worktree is being removed.
 	Kept bool
@@ -110,9 +113,11 @@ type Review struct {
 	Info
 	Commit string `json:"reviewedCommit"`
 	// Digest is the SHA-256 of the whole diff, the same on every page.
-	Digest string   `json:"diffSha256"`
-	Files  []Change `json:"files"`
-	Diff   string   `json:"diff"`
+	Digest string `json:"diffSha256"`
+	// Files and Ignored come with the first page. Ignored are new ignored paths, which are deleted with the worktree.
+	Files   []Change `json:"files"`
+	Ignored []string `json:"ignored,omitempty"`
+	Diff    string   `json:"diff"`
 	// Page counts from 1.
 	Page  int `json:"page"`
 	Pages int `json:"pages"`
@@ -158,6 +163,8 @@ const (
 	UnbornHead    Reason = "unborn_head"
 	NoGit         Reason = "no_git"
 	OldGit        Reason = "old_git"
+	Untrusted     Reason = "untrusted"
+	Diverged      Reason = "diverged"
 	LimitReached  Reason = "limit_reached"
 	InUse         Reason = "in_use"
 	NoReview      Reason = "no_review"

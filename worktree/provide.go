@@ -1,0 +1,170 @@
+package worktree
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// setupTimeout bounds the setup command.
+const setupTimeout = 10 * time.Minute
+
+// provide adds what a checkout lacks (W4), and notes it so that it is not taken for the child's work.
+func (l *Lease) provide(ctx context.Context) error {
+	r := l.record
+	r.Links, r.Provided = nil, nil
+	if err := l.findSubmodules(ctx); err != nil {
+		return err
+	}
+	if r.Trusted {
+		if err := l.link(); err != nil {
+			return err
+		}
+	}
+	included, err := l.include(ctx)
+	if err != nil {
+		return fmt.Errorf("copying the files of .worktreeinclude: %w", err)
+	}
+	setup := r.Trusted && l.spec.Setup != ""
+	if setup {
+		if err := l.setUp(ctx); err != nil {
+			return err
+		}
+	}
+	if included || setup {
+		s, err := l.m.inspect(ctx, r)
+		if err != nil {
+			return err
+		}
+		r.Provided = map[string]string{}
+		for _, path := range s.ignored {
+			r.Provided[path] = fingerprint(filepath.Join(r.Path, path))
+		}
+	}
+	// The parent may work in a folder that has no tracked file.
+	return os.MkdirAll(l.Cwd, 0o777)
+}
+
+func (l *Lease) findSubmodules(ctx context.Context) error {
+	r := l.record
+	r.Submodules = nil
+	if !exists(filepath.Join(r.Path, ".gitmodules")) {
+		return nil
+	}
+	entries, err := l.m.child(r).list(ctx, "ls-files", "--stage", "-z")
+	for _, e := range entries {
+		if head, path, _ := strings.Cut(e, "\t"); strings.HasPrefix(head, submoduleMode) {
+			r.Submodules = append(r.Submodules, path)
+		}
+	}
+	return err
+}
+
+// link skips a folder that the parent lacks, and one that the worktree has from git.
+func (l *Lease) link() error {
+	r := l.record
+	for _, name := range l.spec.SymlinkDirectories {
+		dir := filepath.ToSlash(filepath.Clean(name))
+		if !filepath.IsLocal(name) || dir == "." || within(strings.ToLower(dir), ".git") {
+			return refuse(Invalid, "worktree.symlinkDirectories names something that is not a folder inside the repository",
+				"Use paths from the repository's root, such as node_modules.", name)
+		}
+		target, link := filepath.Join(l.parent.root, dir), filepath.Join(r.Path, dir)
+		if info, err := os.Stat(target); err != nil || !info.IsDir() || exists(link) || blocker(r.Path, dir) != "" {
+			continue
+		}
+		if err := errors.Join(os.MkdirAll(filepath.Dir(link), 0o777), os.Symlink(target, link)); err != nil {
+			return err
+		}
+		r.Links = append(r.Links, dir)
+	}
+	return nil
+}
+
+// include copies the files that .worktreeinclude names. They must be ignored in
+// the worktree as well as in the parent, or a secret would be committed.
+func (l *Lease) include(ctx context.Context) (any bool, err error) {
+	r, parent := l.record, l.m.git(l.parent.root, "")
+	if info, err := os.Stat(filepath.Join(l.parent.root, ".worktreeinclude")); err != nil || !info.Mode().IsRegular() {
+		return false, nil
+	}
+	paths, err := parent.list(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-from=.worktreeinclude")
+	if err != nil {
+		return false, err
+	}
+	paths = slices.DeleteFunc(paths, func(p string) bool {
+		return strings.HasSuffix(p, "/") || blocker(r.Path, p) != "" || exists(filepath.Join(r.Path, p))
+	})
+	for i := range paths {
+		paths[i] = "./" + paths[i] // so that a leading colon is no pathspec magic
+	}
+	for _, g := range []git{parent, l.m.child(r)} {
+		if len(paths) == 0 {
+			return false, nil
+		}
+		if paths, err = g.paths(paths).list(ctx, "check-ignore", "--no-index", "-z", "--stdin"); err != nil && !saidNo(err) {
+			return false, err
+		}
+	}
+	for _, p := range paths {
+		to := filepath.Join(r.Path, p)
+		if err := errors.Join(ctx.Err(), os.MkdirAll(filepath.Dir(to), 0o777)); err != nil {
+			return false, err
+		}
+		if err := copyFile(filepath.Join(l.parent.root, p), to); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return false, err
+		}
+	}
+	return len(paths) > 0, nil
+}
+
+func (l *Lease) setUp(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
+	defer cancel()
+	program, args := shell(l.spec.Setup)
+	cmd, output := command(ctx, program, args...), &tail{}
+	env := l.m.env
+	if l.spec.SetupEnv != nil {
+		env = withoutRepository(l.spec.SetupEnv)
+	}
+	cmd.Env = append(slices.Clip(env), "BROOD_PARENT_DIR="+l.parent.root)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = l.Path, output, output
+	err := cmd.Run()
+	if cmd.Process != nil {
+		_ = terminate(cmd.Process) // whatever it left running; usually there is nothing
+	}
+	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
+		return nil
+	}
+	if ctx.Err() != nil {
+		err = ctx.Err()
+	}
+	return fmt.Errorf("the setup command %q failed (%w); mend it in the worktree settings. Its output ended:\n%s", l.spec.Setup, err, output)
+}
+
+// fingerprint changes whenever a file at or under path does.
+func fingerprint(path string) string {
+	sum := sha256.New()
+	walk(path, func(name string, d fs.DirEntry) {
+		if info, err := d.Info(); err == nil && !d.IsDir() {
+			fmt.Fprintln(sum, name[len(path):], info.Size(), info.ModTime().UnixNano())
+		}
+	})
+	return fmt.Sprintf("%.12x", sum.Sum(nil))
+}
+
+// newIgnored returns the ignored paths that are not as they were provided.
+func (r *record) newIgnored(s status) []string {
+	return slices.DeleteFunc(slices.Clone(s.ignored), func(path string) bool {
+		was, provided := r.Provided[path]
+		return provided && was == fingerprint(filepath.Join(r.Path, path))
+	})
+}
