@@ -1,0 +1,161 @@
+package tool
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"hash/crc32"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+)
+
+// A change is a Write or an Edit: a rewrite of one file's text, carried out only
+// if the file is as the session last saw it (X1).
+type change struct {
+	workspace *Workspace
+	file      target
+	verb      string
+	// rewrite returns the new text and a sentence for the model.
+	rewrite func(old *original) (text, outcome string, err error)
+}
+
+// An original is a file before a change.
+type original struct {
+	info fs.FileInfo // nil if there is no file
+	text string      // decoded, with its own line endings
+	encoding
+}
+
+// fileLocks make a check and its write one step among the sessions of this process.
+var fileLocks [64]sync.Mutex
+
+var errStale = errors.New("it has changed since you read it, through a command, another agent or the person. Read it again first")
+
+func (c change) call() *Call {
+	return &Call{Writes: []string{c.file.path}, Diff: c.diff, Run: c.run}
+}
+
+func (c change) run(context.Context) Result {
+	// Letter case is folded because some file systems fold it.
+	lock := &fileLocks[crc32.ChecksumIEEE([]byte(strings.ToLower(c.file.real)))%uint32(len(fileLocks))]
+	lock.Lock()
+	defer lock.Unlock()
+	old, text, outcome, err := c.plan()
+	if errors.Is(err, errDeleted) {
+		c.workspace.remember(c.file.real, "") // now the session knows
+	}
+	if err != nil {
+		return c.file.failed(c.verb, err)
+	}
+	if old.info != nil && text == old.text {
+		return Result{Text: c.file.path + " already has that content; nothing was written. Line endings are always kept."}
+	}
+	data := old.encode(text)
+	if len(data) > maxFileBytes {
+		return c.file.failed(c.verb, errTooLarge)
+	}
+	if err := replaceFile(c.file.real, data, old.info); err != nil {
+		return c.file.failed(c.verb, err)
+	}
+	c.workspace.remember(c.file.real, fingerprint(data))
+	return Result{Text: outcome, Changed: []string{c.file.path}}
+}
+
+func (c change) plan() (old *original, text, outcome string, err error) {
+	if old, err = c.load(); err == nil {
+		text, outcome, err = c.rewrite(old)
+	}
+	return old, text, outcome, err
+}
+
+var (
+	errDeleted  = errors.New("it has been deleted or moved since you read it. To create it anew, call Write again")
+	errTooLarge = errors.New("a file over 32 MiB can only be changed by a command")
+)
+
+func (c change) load() (*original, error) {
+	seen := c.workspace.recall(c.file.real)
+	f, info, err := c.file.open()
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && seen != "":
+		return nil, errDeleted
+	case errors.Is(err, fs.ErrNotExist):
+		return &original{}, nil
+	case err != nil:
+		return nil, err
+	}
+	defer f.Close()
+	switch {
+	case info.Size() > maxFileBytes:
+		return nil, errTooLarge
+	case seen == "" && info.Size() > 0:
+		return nil, errors.New("it exists and you have not read it. Read it first")
+	case info.Mode().Perm()&0o222 == 0:
+		return nil, errors.New("it is read-only")
+	}
+	data := make([]byte, info.Size())
+	if _, err := io.ReadFull(f, data); err != nil {
+		return nil, err
+	}
+	if seen != "" && seen != fingerprint(data) {
+		return nil, errStale
+	}
+	old := &original{info: info}
+	old.text, old.encoding, err = decodeFile(data)
+	return old, err
+}
+
+// maxDiffBytes bounds each side of the diff in a permission prompt.
+const maxDiffBytes = 1 << 20
+
+func (c change) diff() (Diff, error) {
+	old, text, _, err := c.plan()
+	if err != nil {
+		return Diff{}, errors.New(c.file.failed(c.verb, err).Text)
+	}
+	before, after := old.text, text
+	if max(len(before), len(after)) > maxDiffBytes { // show only the lines around the change
+		const around = 1000
+		prefix, suffix := commonEnds(before, after)
+		prefix, suffix = strings.LastIndexByte(before[:max(0, prefix-around)], '\n')+1, max(0, suffix-around)
+		before, after = before[prefix:len(before)-suffix], after[prefix:len(after)-suffix]
+	}
+	return Diff{
+		Path: c.file.path, Created: old.info == nil,
+		Old: validText(clip(before, maxDiffBytes)), New: validText(clip(after, maxDiffBytes)),
+	}, nil
+}
+
+// replaceFile puts data at path atomically, provided that the file is still old, or still absent.
+func replaceFile(path string, data []byte, old fs.FileInfo) error {
+	mode := fs.FileMode(0o666)
+	if old != nil {
+		mode = 0o600 // until it has the old file's owner and mode
+	} else if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	temporary := filepath.Join(filepath.Dir(path), ".brood-"+rand.Text()[:10]+".tmp")
+	f, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	if err != nil {
+		return err
+	}
+	defer os.Remove(temporary)
+	if _, err = f.Write(data); err == nil && old != nil {
+		keepOwner(f, old)
+		_ = f.Chmod(old.Mode()) // fails only where the file system has no modes
+		err = f.Sync()          // a power cut must leave the old text or the new
+	}
+	if err := errors.Join(err, f.Close()); err != nil {
+		return err
+	}
+	// Other programs take no lock, so look once more at the last moment.
+	now, err := os.Lstat(path)
+	if (err == nil) != (old != nil) || old != nil && statFingerprint(now) != statFingerprint(old) {
+		return errStale
+	}
+	return os.Rename(temporary, path)
+}

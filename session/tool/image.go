@@ -1,0 +1,93 @@
+package tool
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"image"
+	_ "image/gif" // for image.Decode
+	"image/jpeg"
+	"image/png"
+	"io"
+	"net/http"
+	"sync"
+
+	"golang.org/x/image/draw"
+	_ "golang.org/x/image/webp" // for image.Decode
+)
+
+// An image that a provider refuses would fail every later request of the
+// session, so each is decoded first, and shrunk to what all of them take.
+const (
+	maxImageSide   = 2000
+	maxImageBytes  = 3 << 20 // under 5 MB in base64
+	maxImagePixels = 64 << 20
+)
+
+// decoding lets one image at a time be held as pixels.
+var decoding sync.Mutex
+
+// imageType returns the media type of a picture that providers take, or "".
+func imageType(head []byte) string {
+	if len(head) == 0 || bytes.IndexByte([]byte("\x89\xffGR"), head[0]) < 0 {
+		return ""
+	}
+	switch mediaType := http.DetectContentType(head); mediaType {
+	case "image/png", "image/jpeg", "image/gif", "image/webp":
+		return mediaType
+	}
+	return ""
+}
+
+func readImage(r io.Reader, name string) (Result, error) {
+	data, err := io.ReadAll(io.LimitReader(r, maxFileBytes+1))
+	if err != nil {
+		return Result{}, err
+	}
+	size, _, _ := image.DecodeConfig(bytes.NewReader(data)) // Decode gives the same error
+	if len(data) > maxFileBytes || size.Width*size.Height > maxImagePixels {
+		return Result{}, errors.New("the image is over 32 MiB or 64 megapixels; shrink it first")
+	}
+	decoding.Lock()
+	defer decoding.Unlock()
+	pixels, format, err := image.Decode(bytes.NewReader(data))
+	if err != nil || pixels.Bounds().Empty() {
+		return Result{}, errors.New("the image is damaged or of an unusual kind; convert it to PNG")
+	}
+	shown := Image{MediaType: "image/" + format, Data: data}
+	text := fmt.Sprintf("Image %s, %dx%d", name, size.Width, size.Height)
+	// A GIF may be animated, which not every provider takes.
+	if max(size.Width, size.Height) > maxImageSide || len(data) > maxImageBytes || format == "gif" {
+		small := shrink(pixels)
+		if shown, err = encodeImage(small, format == "jpeg"); small.Rect.Dx() != size.Width || small.Rect.Dy() != size.Height {
+			text += fmt.Sprintf(", shown at %dx%d", small.Rect.Dx(), small.Rect.Dy())
+		}
+	}
+	return Result{Text: text, Images: []Image{shown}}, err
+}
+
+func shrink(from image.Image) *image.RGBA {
+	size := from.Bounds().Size()
+	if side := max(size.X, size.Y); side > maxImageSide {
+		size = size.Mul(maxImageSide).Div(side)
+	}
+	to := image.NewRGBA(image.Rect(0, 0, max(size.X, 1), max(size.Y, 1)))
+	draw.Draw(to, to.Rect, image.White, image.Point{}, draw.Src) // JPEG has no transparency
+	draw.ApproxBiLinear.Scale(to, to.Rect, from, from.Bounds(), draw.Over, nil)
+	return to
+}
+
+func encodeImage(pixels image.Image, photograph bool) (Image, error) {
+	var out bytes.Buffer
+	if !photograph {
+		if err := png.Encode(&out, pixels); err != nil || out.Len() <= maxImageBytes {
+			return Image{"image/png", out.Bytes()}, err
+		}
+	}
+	for quality := 85; ; quality /= 2 {
+		out.Reset()
+		if err := jpeg.Encode(&out, pixels, &jpeg.Options{Quality: quality}); err != nil || out.Len() <= maxImageBytes || quality < 10 {
+			return Image{"image/jpeg", out.Bytes()}, err
+		}
+	}
+}
