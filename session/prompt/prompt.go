@@ -36,16 +36,16 @@ const (
 	Interrupted = "The last turn was stopped before it finished."
 	PlanMode    = "Plan mode is on: read and investigate, and change nothing."
 	PlanExit    = " When you have a plan, present it with ExitPlanMode."
-	// StopJobs is the whole reply by which a child gives up its background work (B8).
-	StopJobs = "STOP"
+	// stopJobs is the whole reply by which a child gives up its background work (B8).
+	stopJobs = "STOP"
 )
 
 // Results for calls that have none of their own.
 const (
 	OutcomeUnknown = "Outcome unknown: Brood ended before this call's result was recorded. It may have run fully, partly or not at all, and has not been repeated. Check before you try it again."
 	CallStopped    = "The run ended before this call returned."
-	ForkSibling    = "This call belongs to the session that you were forked from, which gets its result. Do not repeat it."
-	ForkOwn        = "This call started you: you are the fork."
+	// Forked is the same for every call, so that sibling forks share it in the cache.
+	Forked = "The session that you were forked from gets this call's result. Do not repeat the call."
 )
 
 // Note marks text as the host's.
@@ -67,7 +67,7 @@ Your task:
 // Nudge asks a child about the work that it would leave running (B8).
 func Nudge(work []string) string {
 	return fmt.Sprintf("Work of yours is still running: %s. To wait for it, end your turn again, and its result will wake you. "+
-		"To stop it and finish with what you have written, reply with only the word %s.", strings.Join(work, "; "), StopJobs)
+		"To stop it and finish with what you have written, reply with only the word %s.", strings.Join(work, "; "), stopJobs)
 }
 
 // FromChild frames a child's message to its parent (T3).
@@ -87,4 +87,12 @@ func JobEvent(news, output string) string {
 		return headerJob + " " + news
 	}
 	return headerJob + " " + news + "\n" + Quote(output)
+}
+
+// GivesUp reports whether a reply is the answer to Nudge that stops the work.
+func GivesUp(reply string) bool { return strings.Trim(reply, " \t\n.*`") == stopJobs }
+
+// OutputSchema tells a child the form of its last reply (R9).
+func OutputSchema(schema []byte) string {
+	return "Your last reply must be one JSON value, and nothing else, that satisfies this JSON Schema:\n" + string(schema)
 }

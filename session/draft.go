@@ -1,0 +1,85 @@
+package session
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/brood/brood/session/prompt"
+	"github.com/brood/brood/session/transcript"
+)
+
+// A draft is the reply being streamed. Builders hand readers their text without a copy.
+type draft struct {
+	attempt         uint64
+	reasoning, text strings.Builder
+}
+
+// partial is the public text that a stop cut short. The person has seen it, so it is kept.
+func (d *draft) partial() *transcript.Entry {
+	e := transcript.New(transcript.Reply, strings.TrimSpace(d.text.String()+" [stopped]"))
+	e.Response = &transcript.Response{Stop: transcript.EndTurn}
+	return e
+}
+
+// progress changes what readers see of a run, without storing anything.
+func (r *run) progress(f func()) {
+	r.c.mu.Lock()
+	defer r.c.mu.Unlock()
+	if r.s.run == r {
+		f()
+		r.c.publish(r.s)
+	}
+}
+
+// A sink shows a response as it streams.
+type sink struct {
+	*run
+	// hidden responses, such as summaries, make no draft.
+	hidden bool
+	began  bool
+}
+
+func (k *sink) begin() {
+	if !k.began && k.steps == 0 {
+		k.c.work.Go(k.announce)
+	}
+	k.began = true
+}
+
+func (k *sink) Delta(t transcript.BlockType, text string) {
+	k.begin()
+	if k.hidden {
+		return
+	}
+	k.progress(func() {
+		if k.draft == nil {
+			k.draft = &draft{attempt: k.c.revision}
+			k.s.activity = ""
+		}
+		if t == transcript.Reasoning {
+			k.draft.reasoning.WriteString(text)
+		} else {
+			k.draft.text.WriteString(text)
+			k.s.activity = ""
+		}
+	})
+}
+
+func (k *sink) Calling(name string) {
+	k.begin()
+	k.progress(func() { k.s.activity = prompt.Line(name, maxTitle) })
+}
+
+func (k *sink) Retry(attempt int, wait time.Duration, cause error) {
+	k.progress(func() {
+		k.draft = nil
+		k.s.activity = fmt.Sprintf("Retrying in %s (attempt %d): %s", wait.Round(100*time.Millisecond), attempt, prompt.Line(cause.Error(), maxTitle))
+	})
+}
+
+// progressLine is the last line of public text (B7).
+func progressLine(text string) string {
+	text = strings.TrimSpace(prompt.Tail(text, 4*maxTitle))
+	return prompt.Line(text[strings.LastIndexByte(text, '\n')+1:], maxTitle)
+}

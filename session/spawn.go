@@ -1,0 +1,199 @@
+package session
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/brood/brood/catalog"
+	"github.com/brood/brood/session/delegate"
+	"github.com/brood/brood/session/permission"
+	"github.com/brood/brood/session/prompt"
+	"github.com/brood/brood/session/transcript"
+)
+
+// agentInput is the input of the Agent tool (S1), with the fields that it drops (S2).
+type agentInput struct {
+	Description string `json:"description"`
+	Prompt      string `json:"prompt"`
+	Type        string `json:"subagent_type"`
+	Model       string `json:"model"`
+	Background  *bool  `json:"run_in_background"`
+	Name        string `json:"name"`
+
+	Effort    ignored `json:"effort"`
+	Isolation ignored `json:"isolation"`
+	TeamName  ignored `json:"team_name"`
+	Mode      ignored `json:"mode"`
+	Cwd       ignored `json:"cwd"`
+}
+
+var validName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`) })
+
+func (r *run) prepareAgent(call transcript.Block) (*action, error) {
+	var in agentInput
+	if err := decode(call, &in, "description", "prompt"); err != nil {
+		return nil, err
+	}
+	if in.Description = prompt.Line(in.Description, maxTitle); in.Description == "" || strings.TrimSpace(in.Prompt) == "" {
+		return nil, errors.New(`invalid input for Agent: "description" and "prompt" must not be empty`)
+	}
+	if in.Name != "" && !validName().MatchString(in.Name) {
+		return nil, errors.New(`invalid input for Agent: "name" takes up to 64 letters, digits, "-" and "_", and starts with a letter or digit`)
+	}
+	cat := r.c.Catalog().Current()
+	child, err := r.planChild(cat, &in)
+	if err != nil {
+		return nil, err
+	}
+	spawn := delegate.Spawn{Parent: r.s.number(), Call: call.CallID, Name: in.Name, Title: in.Description}
+	if in.Background != nil && !*in.Background {
+		spawn.Manner = delegate.Waiting
+	}
+	w := &wait{call: call, remark: r.dropped(cat, &in, child)}
+	return &action{touches: permission.Call{Agent: child.Type}, run: func(context.Context) result {
+		return r.within(call, func(ch *change) result { return ch.spawn(r, spawn, child, in.Prompt, w) })
+	}}, nil
+}
+
+// mayStart reports whether the session may start an agent of the catalog (A8, A9).
+func (r *run) mayStart(a *catalog.Agent) bool {
+	return (!r.s.isRoot() || r.agent.MayStart(a.Name)) && !r.policy().DeniesAgent(a.RuleName())
+}
+
+// planChild decides what kind of session a call asks for (S3). Empty fields are filled from the parent's.
+func (r *run) planChild(cat *catalog.Catalog, in *agentInput) (record, error) {
+	if strings.EqualFold(strings.TrimSpace(in.Type), catalog.Fork) {
+		if r.s.isRoot() && !r.agent.MayStart(catalog.Fork) || cat.Settings.Agents[catalog.Fork].NoDelegation {
+			return record{}, errors.New("this agent may not start a fork; use a type from the agent directory")
+		}
+		return record{Type: catalog.Fork, Agent: r.s.Agent, Model: r.model, Effort: r.effort, Fork: &fork{}}, nil
+	}
+	agent := cat.Agent(in.Type)
+	if agent == nil || !cat.Reachable(agent, r.mayStart) {
+		return record{}, cat.UnknownAgent(in.Type, r.mayStart)
+	}
+	child := record{Type: agent.RuleName(), Agent: agent.Name, Isolated: agent.Worktree}
+	choice := cat.Settings.Agents[agent.RuleName()]
+	if agent.General() {
+		agent, child.Agent = r.agent, r.s.Agent
+	}
+	child.Effort = choice.Effort
+
+	// M1 and M2: the first that is set decides, and one that nobody offers means the conversation's.
+	wanted := []string{choice.Model, in.Model, agent.Model, r.c.engine.getenv(cat, "CLAUDE_CODE_SUBAGENT_MODEL")}
+	if r.c.engine.getenv(cat, "CLAUDE_CODE_SUBAGENT_MODEL_FORCE") == "1" {
+		wanted[1], wanted[2] = "", ""
+	}
+	if model, ok := r.models.Offered(cmp.Or(wanted...)); ok {
+		child.Model = model.Ref()
+	}
+	return child, nil
+}
+
+// dropped names the fields that the call ran without (S2).
+func (r *run) dropped(cat *catalog.Catalog, in *agentInput, child record) string {
+	var names []string
+	for name, value := range map[string]json.RawMessage{"effort": in.Effort, "isolation": in.Isolation, "team_name": in.TeamName, "mode": in.Mode, "cwd": in.Cwd} {
+		if value != nil && string(value) != "null" {
+			names = append(names, name)
+		}
+	}
+	if names == nil {
+		return ""
+	}
+	slices.Sort(names)
+	remark := "These fields were dropped, and it runs without them: " + strings.Join(names, ", ") + "."
+	if !slices.Contains(names, "isolation") {
+		return remark
+	}
+	if child.Isolated {
+		return remark + fmt.Sprintf(" Its type, %s, gets a worktree anyway.", child.Type)
+	}
+	if i := slices.IndexFunc(cat.Agents, func(a *catalog.Agent) bool { return a.Worktree && cat.Reachable(a, r.mayStart) }); i >= 0 {
+		return remark + fmt.Sprintf(" It shares your working directory; the type %s gets a worktree.", cat.Agents[i].Name)
+	}
+	return remark + " It shares your working directory, and no type that you can start gets a worktree."
+}
+
+// spawn creates a child and posts its task. Its result comes through w.
+func (ch *change) spawn(r *run, spawn delegate.Spawn, child record, task string, w *wait) result {
+	rules, message, err := ch.tree.Spawn(ch.now, spawn)
+	if err != nil {
+		return refusal("No agent was started: %v.", err)
+	}
+	parent := r.s
+	s := &session{record: child, id: ch.sessionID(rules.ID), rules: rules}
+	ch.sessions = append(ch.sessions, s)
+	if s.Skill == "" {
+		s.CallID, s.CallAt = spawn.Call, r.replyAt
+	}
+	s.Cwd = parent.workDir()
+	if parent.Worktree != nil && !s.Isolated {
+		shared := *parent.Worktree
+		shared.Branch, shared.Base = "", ""
+		s.Worktree = &shared
+	}
+	// Nothing that narrows a parent can be shed by delegating (S5).
+	s.Ceiling = ceiling{ReadOnly: r.ceiling.ReadOnly, Narrowed: r.ceiling.Narrowed, RulesOf: append(slices.Clip(r.ceiling.RulesOf), r.agent.RuleName())}
+	if r.ceiling.Mode != "" {
+		s.Ceiling.Narrowed = append(slices.Clip(s.Ceiling.Narrowed), r.ceiling.Mode)
+	}
+
+	e := transcript.New(transcript.Task, task)
+	e.Peers = []string{parent.id}
+	if s.Fork != nil {
+		ch.fork(r, s)
+		e.Display, e.Blocks[0].Text = task, prompt.Directive(spawn.Call, spawn.Title, task)
+	} else {
+		s.Model, s.Effort = cmp.Or(s.Model, ch.settings.Model), cmp.Or(s.Effort, ch.settings.Effort)
+	}
+	ch.post(message, &letter{Entry: e})
+	return r.await(w)
+}
+
+// forkLacks are the tools that stay in a fork's list and answer with an error (F4).
+var forkLacks = [...]string{
+	"Agent", "TaskStop", "AskUserQuestion", "ExitPlanMode", "UseTool",
+	"Jobs", "list_worktrees", "review_worktree", "integrate_worktree",
+}
+
+// fork makes a child continue its parent's last request, byte for byte (F1 to F4).
+func (ch *change) fork(r *run, s *session) {
+	parent := r.s
+	s.Fork.span = span{parent.Window, r.replyAt + 1}
+	s.inherited = ch.read(parent, s.Fork.span)
+	s.Prefix, s.Fixed, s.Told, s.Context = parent.Prefix, parent.Fixed, maps.Clone(parent.Told), parent.Context
+	s.files = r.workspace.State()
+	s.Ceiling.Memory, s.Ceiling.MemoryOnly = r.ceiling.Memory, r.ceiling.MemoryOnly
+	s.Ceiling.Tools = maps.Clone(r.ceiling.Tools)
+	for _, name := range forkLacks {
+		delete(s.Ceiling.Tools, name)
+	}
+	if ch.broken != nil {
+		return
+	}
+	for _, call := range s.inherited[len(s.inherited)-1].Calls() {
+		ch.append(s, result{Text: prompt.Forked}.entry(call))
+	}
+}
+
+// announceOutput lets a background call return, now that no early failure is coming (B1).
+func (r *run) announceOutput(ctx context.Context) {
+	if r.s.isRoot() || r.number > 1 {
+		return
+	}
+	r.checkParentCheckout(ctx)
+	// If this fails, so does the step that follows.
+	_ = r.edit(func(ch *change) error {
+		ch.tree.Output(r.s.number())
+		return nil
+	})
+}

@@ -1,0 +1,81 @@
+package session
+
+import (
+	"fmt"
+
+	"github.com/brood/brood/session/delegate"
+	"github.com/brood/brood/session/prompt"
+	"github.com/brood/brood/session/transcript"
+)
+
+// A wait is a call whose result the rules will decide (B1, B2).
+type wait struct {
+	call transcript.Block
+	// remark ends the result, whatever that is.
+	remark string
+	// take, if set, gets the result in place of the transcript.
+	take func(*change, result, *prompt.Report)
+	done chan struct{}
+}
+
+// await registers a wait that the rules have just begun, and returns its pending result.
+func (r *run) await(w *wait) result {
+	w.done = make(chan struct{})
+	r.waits[w.call.CallID] = w
+	return result{pending: w.done}
+}
+
+// endWait records a waiting call's result, and with it the report's receipt (R7).
+func (ch *change) endWait(e delegate.Return) {
+	r := ch.sessions[e.Caller].run
+	w := r.waits[e.Call]
+	delete(r.waits, e.Call)
+
+	var res result
+	var report *prompt.Report
+	switch child := ch.sessions[e.Child]; {
+	case e.Job != "":
+		res = r.s.job(e.Job).waited(e.Why)
+	case e.Why == delegate.Finished:
+		report = ch.deliver(child)
+		text := prompt.Batch([]*prompt.Report{report})
+		res = result{Text: text, Display: text, IsError: child.Last.Stop != stopEndTurn, Peers: []string{child.id}}
+	default:
+		res = ch.unfinished(child, e.Why)
+	}
+	if w.remark != "" {
+		res.Text += "\n\n" + w.remark
+	}
+	if w.take != nil {
+		w.take(ch, res, report)
+	} else {
+		ch.answer(r, w.call, res)
+	}
+	ch.then(func() { close(w.done) })
+}
+
+// unfinished is the result of a call that returns before its child reports.
+// The person is told what happens next, and only the model what to do (B3, K3).
+func (ch *change) unfinished(child *session, why delegate.Why) result {
+	res := result{Peers: []string{child.id}}
+	if why == delegate.Halted || why == delegate.Abandoned {
+		res.Text, res.Display = child.label()+": stopped before it finished.", "Stopped before it finished."
+		return res
+	}
+	res.Text = fmt.Sprintf("%s: %s. %sIts report will wake you, so do not poll.%s", child.label(), ch.standing(child), waitEnded(why), ch.worktreeRemark(child))
+	res.Display = "Working in the background. Its report goes to the agent when it finishes."
+	if child.rules.State == delegate.Queued {
+		res.Display = "Queued. It starts when another agent finishes, and reports when it is done."
+	}
+	return res
+}
+
+func waitEnded(why delegate.Why) string {
+	switch why {
+	case delegate.TimedOut:
+		return "The wait reached its time limit. "
+	case delegate.Interrupted:
+		return "The wait ended because you have a message. "
+	}
+	return ""
+}
