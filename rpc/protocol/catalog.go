@@ -43,6 +43,8 @@ type Diagnostic struct {
 	// Line counts from 1, and is 0 for the whole file.
 	Line    int    `json:"line"`
 	Message string `json:"message"`
+	// Severity is `error`, `warning` or `info`.
+	Severity string `json:"severity"`
 }
 
 // ConfigureAgentParams replaces one agent's settings.

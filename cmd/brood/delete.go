@@ -1,0 +1,42 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+)
+
+func (a *app) deleteCommand() *cobra.Command {
+	return &cobra.Command{
+		Use: "delete ID...", Aliases: []string{"rm"},
+		Short:             "Delete conversations, with their children",
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: a.completeConversation,
+		RunE: func(command *cobra.Command, prefixes []string) error {
+			h, err := a.host(command.Context())
+			if err != nil {
+				return err
+			}
+			defer h.close()
+			// One mistyped id deletes nothing.
+			var ids []string
+			for _, prefix := range prefixes {
+				id, err := h.find(prefix)
+				if err != nil {
+					return err
+				}
+				if !slices.Contains(ids, id) {
+					ids = append(ids, id)
+				}
+			}
+			for _, id := range ids {
+				if err := h.engine.Delete(id); err != nil {
+					return fmt.Errorf("%s was not deleted: %w", id, err)
+				}
+				fmt.Fprintln(a.out, "Deleted", id)
+			}
+			return nil
+		},
+	}
+}

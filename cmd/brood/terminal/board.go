@@ -1,0 +1,221 @@
+package terminal
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/brood/brood/rpc/protocol"
+	"github.com/brood/brood/session"
+)
+
+// A Frame is a conversation at one moment. Its Notices are only those that are new.
+type Frame struct {
+	session.Snapshot
+	// Cards are the children that have worked in this run.
+	Cards []protocol.Card
+	// New holds the entries since the last frame, by session.
+	New   map[string][]protocol.Entry
+	Took  time.Duration
+	Spent protocol.Usage
+}
+
+// An End is how a run ended.
+type End struct {
+	ID      string
+	Outcome session.Outcome
+	// Failure is the cause of the first turn that failed, and Halted the limit that was reached.
+	Failure, Halted string
+	Interrupted     bool
+	Turns, Children int
+	Took            time.Duration
+	Spent           protocol.Usage
+}
+
+// A Board shows progress: live cards on a terminal, and elsewhere a line for each change. The answer goes elsewhere.
+type Board struct {
+	*screen
+	answers *screen
+	// Scratch means that the conversation will not be there to resume.
+	Scratch bool
+
+	// held is a reply that will be the answer, unless the work goes on.
+	held string
+	// last is the kind of what was last printed. A blank line parts two kinds.
+	last  string
+	calls map[string]protocol.Call
+	cards map[string]protocol.Card
+}
+
+// NewBoard returns a board that writes the answer to one place and all else to another.
+func NewBoard(answer, progress io.Writer, getenv func(string) string) *Board {
+	return &Board{
+		screen: newScreen(progress, getenv), answers: newScreen(answer, getenv),
+		calls: map[string]protocol.Call{}, cards: map[string]protocol.Card{},
+	}
+}
+
+// WantsChildren is false: a child is shown as its card.
+func (b *Board) WantsChildren() bool { return false }
+
+func (b *Board) section(kind string, lines ...string) {
+	if b.live && (b.last != kind || kind == "prose") {
+		b.print("")
+	}
+	b.last = kind
+	b.print(lines...)
+}
+
+// Introduce prints a title, a remark and the prompt.
+func (b *Board) Introduce(title, remark, prompt string) {
+	b.section("prose", b.paint(bold, title))
+	for _, line := range b.prose(remark) {
+		b.print(b.paint(dim, line))
+	}
+	b.section("prose", b.prose("› **"+prompt+"**")...)
+}
+
+// Show prints what has happened since the last frame, and redraws the cards.
+func (b *Board) Show(f Frame) error {
+	for _, n := range f.Notices {
+		mark := b.paint(yellow, "! ")
+		if n.IsError {
+			mark = b.paint(red, "! ")
+		}
+		b.section("notice", mark+Clean(n.Text))
+	}
+	for _, e := range f.New[f.Sessions[0].ID] {
+		if e.Kind == protocol.Report || e.Kind == protocol.Result && len(e.Peers) > 0 {
+			b.showCards(f.Cards)
+		}
+		b.showEntry(e)
+	}
+	if !f.Turn.Running && !f.Quiet {
+		b.release()
+	}
+	b.showCards(f.Cards)
+	// Nobody reading the progress is no reason to stop the work.
+	_ = b.draw(b.area(f))
+	return nil
+}
+
+func (b *Board) release() {
+	if b.held != "" {
+		b.section("prose", b.prose(b.held)...)
+		b.held = ""
+	}
+}
+
+func (b *Board) showEntry(e protocol.Entry) {
+	width, _ := b.size()
+	switch e.Kind {
+	case protocol.Reply:
+		b.release()
+		if b.held = strings.TrimSpace(e.Text); len(e.Calls) > 0 {
+			b.release()
+		}
+		for _, call := range e.Calls {
+			b.calls[call.ID] = call
+		}
+	case protocol.Result:
+		call := b.calls[e.CallID]
+		delete(b.calls, e.CallID)
+		if call.Name == "Agent" && len(e.Peers) > 0 {
+			return // Its card says it all.
+		}
+		mark := b.paint(dim, "•")
+		if e.IsError {
+			mark = b.paint(red, "✗")
+		}
+		b.section("call", "  "+mark+" "+b.title(call, width-5))
+		b.showResult(call, e, width-7)
+	case protocol.Summary:
+		b.section("call", b.paint(dim, "  • Compacted the conversation"))
+	}
+}
+
+func (b *Board) title(call protocol.Call, width int) string {
+	name, subject, _ := strings.Cut(clip(Line(call.Title), width), " ")
+	return strings.TrimSpace(name + " " + b.paint(dim, subject))
+}
+
+// showResult prints the part of a result that a person wants to see without asking.
+func (b *Board) showResult(call protocol.Call, e protocol.Entry, width int) {
+	lines := strings.Split(strings.ReplaceAll(Clean(strings.TrimSpace(e.Text)), "\t", "    "), "\n")
+	switch {
+	case call.Name == "Bash" && len(lines) > 1:
+		lines = lines[max(len(lines)-4, 0):]
+	case e.IsError || call.Name == "Bash" || call.Name == "integrate_worktree":
+		plain := screen{}
+		lines = plain.wrap(clip(lines[0], 4*width), width)
+	case call.Name == "review_worktree":
+		b.showDiff(lines, width)
+		return
+	default:
+		return
+	}
+	for _, line := range lines {
+		b.print(b.paint(dim, "    │ "+clip(line, width)))
+	}
+}
+
+func (b *Board) showDiff(lines []string, width int) {
+	const most = 40
+	shown, inHunk := 0, false
+	for _, line := range lines {
+		st := dim
+		switch {
+		case strings.HasPrefix(line, "diff --git "):
+			line, st, inHunk = line[strings.LastIndex(line, " b/")+1:], bold, false
+			line = strings.TrimPrefix(line, "b/")
+		case strings.HasPrefix(line, "@@"):
+			inHunk = true
+			continue
+		case !inHunk || line == "" || !strings.Contains("+- ", line[:1]):
+			continue
+		case line[0] == '+':
+			st = green
+		case line[0] == '-':
+			st = red
+		}
+		if shown++; shown <= most {
+			b.print(b.paint(dim, "    │ ") + b.paint(st, clip(line, width)))
+		}
+	}
+	if shown > most {
+		b.print(b.paint(dim, "    │ … "+plural(shown-most, "more line")))
+	}
+}
+
+// End takes the live area away, and prints the answer and the summary.
+func (b *Board) End(end End) error {
+	answer := strings.TrimSpace(end.Outcome.Text)
+	if end.Interrupted {
+		answer = ""
+	}
+	if b.held != answer {
+		b.release()
+	}
+	if b.live && b.answers.live && answer != "" {
+		b.print("")
+	}
+	_ = b.draw(nil)
+	var err error
+	if answer != "" {
+		b.answers.print(b.answers.prose(end.Outcome.Text)...)
+		err = b.answers.draw(nil)
+	}
+	if input(end.Spent) > 0 {
+		summary := duration(end.Took) + " · "
+		if end.Children > 0 {
+			summary += plural(end.Children, "subagent") + " · "
+		}
+		b.section("prose", b.paint(dim, summary+Spent(end.Spent)))
+	}
+	if end.Interrupted && !b.Scratch {
+		b.section("prose", fmt.Sprintf("Interrupted. To go on: brood run --resume %s \"Go on\"", end.ID))
+	}
+	_ = b.draw(nil)
+	return err
+}

@@ -1,0 +1,161 @@
+package terminal
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/brood/brood/rpc"
+	"github.com/brood/brood/rpc/protocol"
+)
+
+// Ended reports whether a child has no run in progress or queued.
+func Ended(c protocol.Card) bool {
+	return c.State == protocol.Done || c.State == protocol.Failed || c.State == protocol.Stopped
+}
+
+// showCards prints the cards whose state has changed. On a terminal that is only at their end.
+func (b *Board) showCards(cards []protocol.Card) {
+	for _, c := range cards {
+		was := b.cards[c.ID]
+		b.cards[c.ID] = c
+		switch {
+		case c.State == was.State && (!Ended(c) || c.Entries == was.Entries):
+		case !b.live:
+			b.section("card", plainCard(c))
+		case Ended(c):
+			b.section("card", b.card(c, 0)...)
+		}
+	}
+}
+
+func plainCard(c protocol.Card) string {
+	line := fmt.Sprintf("[sub-%d] %s: %s (%s)", c.Number, rpc.Label(c), c.Title, c.Agent)
+	if Ended(c) {
+		line += fmt.Sprintf(" · %s · %s", duration(elapsed(c)), Spent(c.Usage))
+	}
+	if c.State == protocol.Failed {
+		line += " · " + c.Activity
+	}
+	return Line(line)
+}
+
+func elapsed(c protocol.Card) time.Duration {
+	d := time.Duration(c.ElapsedMs) * time.Millisecond
+	if !c.Since.IsZero() {
+		d += time.Since(c.Since)
+	}
+	return d
+}
+
+func spinner(took time.Duration) string {
+	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	return string(frames[int(took/(80*time.Millisecond))%len(frames)])
+}
+
+// card is a child's title and figures and, while it works or if it failed, a line beneath (K1).
+func (b *Board) card(c protocol.Card, took time.Duration) []string {
+	mark, color := spinner(took), cyan
+	switch c.State {
+	case protocol.Queued:
+		mark, color = "○", dim
+	case protocol.Waiting:
+		mark, color = "?", yellow
+	case protocol.Done:
+		mark, color = "✓", green
+	case protocol.Failed:
+		mark, color = "✗", red
+	case protocol.Stopped:
+		mark, color = "■", yellow
+	}
+	width, _ := b.size()
+	width = min(width, widest) - 1
+	const label = 12
+	figures := fmt.Sprintf("%6s %7s tokens", duration(elapsed(c)), count(input(c.Usage)+c.Usage.Output))
+	if !c.Usage.Unpriced {
+		figures += fmt.Sprintf("%8s", price(c.Usage))
+	}
+	switch {
+	case width < 70:
+		figures = fmt.Sprintf("%6s", duration(elapsed(c)))
+	case width >= 95:
+		figures = fit(Line(c.Agent), 16) + figures
+	}
+	title := fit(Line(c.Title), max(width-5-label-columns(figures), 10))
+	if c.State == protocol.Queued {
+		figures = ""
+	}
+	lines := []string{"  " + b.paint(color, mark) + " " + b.paint(bold, title) + " " + b.paint(color, fit(rpc.Label(c), label)) + b.paint(dim, figures)}
+	if c.State == protocol.Running || c.State == protocol.Waiting || c.State == protocol.Failed {
+		lines = append(lines, b.paint(dim, "    └ "+clip(Line(cmp.Or(c.Activity, c.Agent)), width-6)))
+	}
+	return lines
+}
+
+// area is what is under way: the root's reply so far, the cards that have not ended, and a status line.
+// It is never taller than the terminal, since rows that have scrolled away cannot be redrawn.
+func (b *Board) area(f Frame) []string {
+	if !b.live {
+		return nil
+	}
+	width, height := b.size()
+	room := height - 4
+	var lines []string
+	active := slices.DeleteFunc(slices.Clone(f.Cards), Ended)
+	for i, c := range active {
+		card := b.card(c, f.Took)
+		if 2*len(active) > room {
+			card = card[:1]
+		}
+		if len(lines)+len(card) > room-1 && i < len(active)-1 {
+			lines = append(lines, b.paint(dim, fmt.Sprintf("    and %d more", len(active)-i)))
+			break
+		}
+		lines = append(lines, card...)
+	}
+	text := b.held
+	if draft := f.Sessions[0].Draft; draft != nil {
+		text = draft.Text
+	}
+	if len(lines) > 0 && (b.last != "card" || text != "") {
+		lines = slices.Insert(lines, 0, "")
+	}
+	if spare := room - len(lines) - 1; text != "" && spare > 0 {
+		prose := b.prose(tail(text, spare*width))
+		lines = slices.Concat([]string{""}, prose[max(len(prose)-spare, 0):], lines)
+	}
+	status := fmt.Sprintf("%s · %s", b.status(f, len(active)), duration(f.Took))
+	if input(f.Spent) > 0 {
+		status += " · " + count(input(f.Spent)+f.Spent.Output) + " tokens · " + price(f.Spent)
+	}
+	return append(lines, "", b.paint(cyan, spinner(f.Took))+" "+b.paint(dim, clip(status, width-3)))
+}
+
+// tail keeps the cost of a frame from growing with the reply.
+func tail(text string, size int) string {
+	if len(text) <= size {
+		return text
+	}
+	text = text[len(text)-size:]
+	if _, lines, found := strings.Cut(text, "\n"); found {
+		return lines
+	}
+	return strings.ToValidUTF8(text, "")
+}
+
+func (b *Board) status(f Frame, active int) string {
+	root := f.Sessions[0]
+	switch {
+	case !f.Turn.Running && f.HeldReports > 0:
+		return "Holding " + plural(f.HeldReports, "report") + " until the others arrive"
+	case !f.Turn.Running && active > 0:
+		return "Waiting for " + plural(active, "subagent")
+	case root.Draft != nil && root.Draft.Text != "":
+		return "Writing"
+	case len(root.Calls) > 0:
+		return clip(Line(cmp.Or(b.calls[root.Calls[0]].Title, "Working")), 48)
+	}
+	return Line(cmp.Or(root.Activity, "Thinking"))
+}

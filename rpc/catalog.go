@@ -1,0 +1,174 @@
+package rpc
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/brood/brood/catalog"
+	"github.com/brood/brood/catalog/models"
+	"github.com/brood/brood/rpc/protocol"
+	"github.com/brood/brood/session/provider"
+)
+
+// maxFolders bounds the folders whose catalogs are kept and watched.
+const maxFolders = 32
+
+func (s *server) catalogMethods() map[string]handler {
+	return map[string]handler{
+		"_brood/agents/list":      handle(s.listAgents),
+		"_brood/agents/configure": inOrder(s.configureAgent),
+		"_brood/models":           handle(s.listModels),
+		"_brood/trust":            inOrder(s.trust),
+	}
+}
+
+// A folder is a working folder that the client has asked about.
+type folder struct {
+	*catalog.Source
+	watched sync.Once
+	kept    bool
+}
+
+func (s *server) catalogOf(cwd string) (*folder, error) {
+	cwd, err := s.folder(cwd)
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	f := s.folders[cwd]
+	if f == nil {
+		options := s.Catalog
+		options.Cwd = cwd
+		if f = (&folder{Source: catalog.NewSource(options), kept: len(s.folders) < maxFolders}); f.kept {
+			s.folders[cwd] = f
+		}
+	}
+	return f, nil
+}
+
+func (s *server) listAgents(_ context.Context, p protocol.FolderParams) (*protocol.AgentsResult, error) {
+	f, err := s.catalogOf(p.Cwd)
+	if err != nil {
+		return nil, err
+	}
+	listed := f.Current()
+	if f.kept && s.client.Load().brood {
+		f.watched.Do(func() { go s.watch(f, listed, p) })
+	}
+	return agentsOf(listed), nil
+}
+
+func (s *server) watch(f *folder, listed *catalog.Catalog, p protocol.FolderParams) {
+	err := f.Watch(s.life, func(c *catalog.Catalog) {
+		if c != listed {
+			s.notify("_brood/agents/changed", p)
+		}
+	})
+	if err != nil {
+		s.Log.Warn("catalog not watched", "error", err)
+	}
+}
+
+func agentsOf(c *catalog.Catalog) *protocol.AgentsResult {
+	result := &protocol.AgentsResult{Agents: []protocol.Agent{}, Diagnostics: []protocol.Diagnostic{}}
+	for _, a := range c.Agents {
+		chosen := c.Settings.Agents[a.RuleName()]
+		result.Agents = append(result.Agents, protocol.Agent{
+			Name: a.Name, Description: a.Description, Tools: a.Tools, Model: a.Model, Source: string(a.Origin.Scope), Path: a.Origin.Path,
+			Settings: protocol.AgentSettings{
+				Model: chosen.Model, Effort: chosen.Effort, Disabled: chosen.NoDelegation,
+				Allow: ruleTexts(chosen.Allow), Ask: ruleTexts(chosen.Ask), Deny: ruleTexts(chosen.Deny),
+			},
+		})
+	}
+	for _, d := range c.Diagnostics {
+		result.Diagnostics = append(result.Diagnostics, protocol.Diagnostic{Path: d.Path, Line: d.Line, Message: d.Message, Severity: string(d.Severity)})
+	}
+	return result
+}
+
+func ruleTexts(rules []catalog.Rule) (texts []string) {
+	for _, r := range rules {
+		texts = append(texts, r.Text)
+	}
+	return texts
+}
+
+func (s *server) configureAgent(_ *request, p protocol.ConfigureAgentParams) (*protocol.AgentsResult, error) {
+	f, err := s.catalogOf(p.Cwd)
+	if err != nil {
+		return nil, err
+	}
+	agent := f.Current().Agent(p.Name)
+	if p.Name == "" || agent == nil {
+		return nil, invalid("the catalog has no agent %.100q", p.Name)
+	}
+	c := p.Settings
+	err = f.SetAgent(catalog.Everywhere, agent.Name, catalog.AgentChange{
+		Model: &c.Model, Effort: &c.Effort, Delegation: new(!c.Disabled), Allow: &c.Allow, Ask: &c.Ask, Deny: &c.Deny,
+	})
+	return agentsOf(f.Current()), err
+}
+
+func (s *server) trust(_ *request, p protocol.TrustParams) (*protocol.TrustResult, error) {
+	f, err := s.catalogOf(p.Cwd)
+	if err != nil {
+		return nil, err
+	}
+	if p.Trusted != nil {
+		err = f.SetTrusted(*p.Trusted)
+	}
+	return &protocol.TrustResult{Trusted: f.Current().Trusted}, err
+}
+
+// modelsOf returns the providers as a catalog's settings connect them.
+func (s *server) modelsOf(c *catalog.Catalog) (*provider.Client, error) {
+	return s.Models.With(provider.Settings{Providers: c.Settings.Providers, Models: c.Settings.Models, Env: c.Settings.Env})
+}
+
+func (s *server) listModels(_ context.Context, p protocol.FolderParams) (*protocol.ModelsResult, error) {
+	f, err := s.catalogOf(p.Cwd)
+	if err != nil {
+		return nil, err
+	}
+	client, err := s.modelsOf(f.Current())
+	if err != nil {
+		return nil, err
+	}
+	result := &protocol.ModelsResult{Providers: []protocol.Provider{}, Models: []protocol.Model{}, Efforts: efforts()}
+	for _, a := range s.Adapters {
+		known := protocol.Provider{ID: a.Name, Name: providerName(a.Name)}
+		if len(a.KeyVars) > 0 && a.BaseURL != "" {
+			known.KeyEnv = a.KeyVars[0]
+		}
+		result.Providers = append(result.Providers, known)
+	}
+	for _, e := range client.Endpoints() {
+		if i := slices.IndexFunc(result.Providers, func(p protocol.Provider) bool { return p.ID == e.Name }); i >= 0 {
+			result.Providers[i].Connected = e.Problem == nil
+		} else {
+			result.Providers = append(result.Providers, protocol.Provider{ID: e.Name, Name: e.Name, Connected: e.Problem == nil})
+		}
+	}
+	for _, m := range current(client) {
+		result.Models = append(result.Models, protocol.Model{ID: m.Ref(), Name: m.Name, Window: m.Window})
+	}
+	return result, nil
+}
+
+// current lists the models that are worth choosing.
+func current(c *provider.Client) []models.Model {
+	return slices.DeleteFunc(c.Models(), func(m models.Model) bool { return m.Deprecated })
+}
+
+func efforts() []string { return []string{"low", "medium", "high", "xhigh", "max"} }
+
+func providerName(id string) string {
+	return cmp.Or(map[string]string{
+		"anthropic": "Anthropic", "openai": "OpenAI", "gemini": "Google Gemini", "openrouter": "OpenRouter", "bedrock": "Amazon Bedrock",
+		"vertex": "Google Vertex AI", "codex": "Codex", "deepseek": "DeepSeek", "ollama": "Ollama", "chat": "Chat Completions server",
+	}[id], id)
+}

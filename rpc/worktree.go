@@ -1,0 +1,3 @@
+package rpc
+
+func (s *server) worktreeMethods() map[string]handler { return nil }
