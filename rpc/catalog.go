@@ -4,16 +4,16 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"sync"
 
 	"github.com/brood/brood/catalog"
 	"github.com/brood/brood/catalog/models"
 	"github.com/brood/brood/rpc/protocol"
+	"github.com/brood/brood/session"
 	"github.com/brood/brood/session/provider"
 )
 
-// maxFolders bounds the folders whose catalogs are kept and watched.
-const maxFolders = 32
+// maxWatched bounds the folders whose catalogs are watched.
+const maxWatched = 32
 
 func (s *server) catalogMethods() map[string]handler {
 	return map[string]handler{
@@ -24,45 +24,31 @@ func (s *server) catalogMethods() map[string]handler {
 	}
 }
 
-// A folder is a working folder that the client has asked about.
-type folder struct {
-	*catalog.Source
-	watched sync.Once
-	kept    bool
-}
-
-func (s *server) catalogOf(cwd string) (*folder, error) {
-	cwd, err := s.folder(cwd)
+func (s *server) catalogOf(p protocol.FolderParams) (*catalog.Source, error) {
+	cwd, err := s.folder(p.Cwd)
 	if err != nil {
 		return nil, err
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	f := s.folders[cwd]
-	if f == nil {
-		options := s.Catalog
-		options.Cwd = cwd
-		if f = (&folder{Source: catalog.NewSource(options), kept: len(s.folders) < maxFolders}); f.kept {
-			s.folders[cwd] = f
-		}
-	}
-	return f, nil
+	return s.Engine.Catalog(cwd, session.Client{Trust: p.Trust}), nil
 }
 
 func (s *server) listAgents(_ context.Context, p protocol.FolderParams) (*protocol.AgentsResult, error) {
-	f, err := s.catalogOf(p.Cwd)
+	source, err := s.catalogOf(p)
 	if err != nil {
 		return nil, err
 	}
-	listed := f.Current()
-	if f.kept && s.client.Load().brood {
-		f.watched.Do(func() { go s.watch(f, listed, p) })
+	listed := source.Current()
+	s.mu.Lock()
+	if s.client.Load().brood && !s.watched[p] && len(s.watched) < maxWatched {
+		s.watched[p] = true
+		go s.watch(source, listed, p)
 	}
+	s.mu.Unlock()
 	return agentsOf(listed), nil
 }
 
-func (s *server) watch(f *folder, listed *catalog.Catalog, p protocol.FolderParams) {
-	err := f.Watch(s.life, func(c *catalog.Catalog) {
+func (s *server) watch(source *catalog.Source, listed *catalog.Catalog, p protocol.FolderParams) {
+	err := source.Watch(s.life, func(c *catalog.Catalog) {
 		if c != listed {
 			s.notify("_brood/agents/changed", p)
 		}
@@ -98,43 +84,38 @@ func ruleTexts(rules []catalog.Rule) (texts []string) {
 }
 
 func (s *server) configureAgent(_ *request, p protocol.ConfigureAgentParams) (*protocol.AgentsResult, error) {
-	f, err := s.catalogOf(p.Cwd)
+	source, err := s.catalogOf(p.FolderParams)
 	if err != nil {
 		return nil, err
 	}
-	agent := f.Current().Agent(p.Name)
+	agent := source.Current().Agent(p.Name)
 	if p.Name == "" || agent == nil {
 		return nil, invalid("the catalog has no agent %.100q", p.Name)
 	}
 	c := p.Settings
-	err = f.SetAgent(catalog.Everywhere, agent.Name, catalog.AgentChange{
+	err = source.SetAgent(catalog.Everywhere, agent.Name, catalog.AgentChange{
 		Model: &c.Model, Effort: &c.Effort, Delegation: new(!c.Disabled), Allow: &c.Allow, Ask: &c.Ask, Deny: &c.Deny,
 	})
-	return agentsOf(f.Current()), err
+	return agentsOf(source.Current()), err
 }
 
 func (s *server) trust(_ *request, p protocol.TrustParams) (*protocol.TrustResult, error) {
-	f, err := s.catalogOf(p.Cwd)
+	source, err := s.catalogOf(protocol.FolderParams{Cwd: p.Cwd})
 	if err != nil {
 		return nil, err
 	}
 	if p.Trusted != nil {
-		err = f.SetTrusted(*p.Trusted)
+		err = source.SetTrusted(*p.Trusted)
 	}
-	return &protocol.TrustResult{Trusted: f.Current().Trusted}, err
-}
-
-// modelsOf returns the providers as a catalog's settings connect them.
-func (s *server) modelsOf(c *catalog.Catalog) (*provider.Client, error) {
-	return s.Models.With(provider.Settings{Providers: c.Settings.Providers, Models: c.Settings.Models, Env: c.Settings.Env})
+	return &protocol.TrustResult{Trusted: source.Current().Trusted}, err
 }
 
 func (s *server) listModels(_ context.Context, p protocol.FolderParams) (*protocol.ModelsResult, error) {
-	f, err := s.catalogOf(p.Cwd)
+	source, err := s.catalogOf(p)
 	if err != nil {
 		return nil, err
 	}
-	client, err := s.modelsOf(f.Current())
+	client, err := s.Engine.Models(source.Current())
 	if err != nil {
 		return nil, err
 	}

@@ -55,7 +55,7 @@ func attachment(c acp.ContentBlock) (transcript.Block, error) {
 		r := c.Resource.Resource.TextResourceContents
 		return transcript.Block{Type: transcript.Text, Text: "`" + location(r.Uri) + "`:\n" + Fenced(r.Text)}, nil
 	case c.Resource != nil && c.Resource.Resource.BlobResourceContents != nil:
-		if r := c.Resource.Resource.BlobResourceContents; r.MimeType != nil {
+		if r := c.Resource.Resource.BlobResourceContents; r.MimeType != nil && strings.HasPrefix(*r.MimeType, "image/") {
 			return imageBlock(*r.MimeType, r.Blob)
 		}
 	}
@@ -63,9 +63,6 @@ func attachment(c acp.ContentBlock) (transcript.Block, error) {
 }
 
 func imageBlock(mimeType, encoded string) (transcript.Block, error) {
-	if !slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, mimeType) {
-		return transcript.Block{}, invalid("models read PNG, JPEG, GIF and WebP images, not %.100q", mimeType)
-	}
 	data, err := base64.StdEncoding.DecodeString(encoded)
 	if err != nil || len(data) == 0 {
 		return transcript.Block{}, invalid("an image's data must be base64, and not empty")

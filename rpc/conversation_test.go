@@ -139,7 +139,7 @@ func TestAPromptsPartsAreJoinedAndItsAttachmentsFollow(t *testing.T) {
 		{Type: transcript.Image, MediaType: "image/png", Data: []byte("hi")},
 		{Type: transcript.Text, Text: "`" + filepath.FromSlash("/a/b.md") + "#L2`:\n````\n```\nx\n````"},
 	})
-	for _, bad := range []acp.ContentBlock{acp.TextBlock(" "), acp.ImageBlock("!", "image/png"), acp.ImageBlock("aGk=", "image/tiff"), acp.AudioBlock("aGk=", "audio/wav")} {
+	for _, bad := range []acp.ContentBlock{acp.TextBlock(" "), acp.ImageBlock("!", "image/png"), acp.AudioBlock("aGk=", "audio/wav")} {
 		if _, err := promptBlocks([]acp.ContentBlock{bad}); err == nil {
 			t.Errorf("%+v was taken", bad)
 		}

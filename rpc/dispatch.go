@@ -104,8 +104,16 @@ func (s *server) Handle(_ context.Context, _ *jsonrpc2.Conn, call *jsonrpc2.Requ
 	default:
 		var turn <-chan struct{}
 		turn, r.release = s.joinLine(gjson.GetBytes(params, "sessionId").String())
+		// A message can wait long for a hook, and Stop must not wait behind it.
+		var impatient <-chan time.Time
+		if call.Method == "session/cancel" || call.Method == "_brood/stop" {
+			impatient = time.After(time.Second)
+		}
 		go func() {
-			<-turn
+			select {
+			case <-turn:
+			case <-impatient:
+			}
 			s.serve(r, h, params)
 		}()
 	}

@@ -90,13 +90,13 @@ type client struct {
 func connectRaw(t testing.TB, w *world) *client {
 	models := provider.New(provider.Options{Env: w.env, Adapters: adapters.All(), Backoff: time.Millisecond})
 	where := catalog.Options{Home: w.home, SettingsDir: w.home, Env: w.env}
-	engine := session.New(session.Options{Home: w.home, Env: w.env})
+	engine := session.New(session.Options{Home: w.home, Env: w.env, Catalog: where, Models: models})
 	stdin, in := io.Pipe()
 	out, stdout := io.Pipe()
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
-		Serve(context.Background(), stdin, stdout, Options{Engine: engine, Version: "test", Catalog: where, Models: models, Adapters: adapters.All()})
+		Serve(context.Background(), stdin, stdout, Options{Engine: engine, Version: "test", Adapters: adapters.All()})
 	}()
 	c := &client{t: t, world: w, engine: engine, in: in, out: out, arrived: make(chan struct{})}
 	c.quit = sync.OnceFunc(func() {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/brood/brood/rpc/protocol"
 	"github.com/brood/brood/session"
+	"github.com/brood/brood/session/transcript"
 )
 
 func (s *server) prompt(r *request, p acp.PromptRequest) (*acp.PromptResponse, error) {
@@ -22,7 +23,7 @@ func (s *server) prompt(r *request, p acp.PromptRequest) (*acp.PromptResponse, e
 		return nil, err
 	}
 	stops, turn := f.stops.Load(), status(f.conversation).Turn.Number
-	sent, err := f.conversation.Send(f.id, blocks)
+	sent, err := f.send(f.id, blocks)
 	if err != nil {
 		return nil, err
 	}
@@ -73,18 +74,18 @@ func awaitQuiet(ctx context.Context, c *session.Conversation) session.Snapshot {
 }
 
 func (s *server) steer(_ *request, p protocol.SendParams) (*protocol.SendResult, error) {
-	return s.send(p, p.SessionID)
+	return s.deliver(p, p.SessionID)
 }
 
 func (s *server) sendToChild(_ *request, p protocol.SendParams) (*protocol.SendResult, error) {
 	if p.ChildID == "" {
 		return nil, invalid("childId is required; _session/steering writes to the root")
 	}
-	return s.send(p, p.ChildID)
+	return s.deliver(p, p.ChildID)
 }
 
-func (s *server) send(p protocol.SendParams, to string) (*protocol.SendResult, error) {
-	c, err := s.conversation(p.SessionID)
+func (s *server) deliver(p protocol.SendParams, to string) (*protocol.SendResult, error) {
+	f, err := s.follower(p.SessionID)
 	if err != nil {
 		return nil, err
 	}
@@ -93,10 +94,10 @@ func (s *server) send(p protocol.SendParams, to string) (*protocol.SendResult, e
 		return nil, err
 	}
 	result := &protocol.SendResult{Outcome: "startedNewTurn"}
-	if v, ok := viewOf(c, to); ok && (v.State == session.Running || v.State == session.Waiting) {
+	if v, ok := viewOf(f.conversation, to); ok && (v.State == session.Running || v.State == session.Waiting) {
 		result.Outcome = "injected"
 	}
-	sent, err := c.Send(to, blocks)
+	sent, err := f.send(to, blocks)
 	result.MessageID = sent.ID
 	return result, err
 }
@@ -154,4 +155,14 @@ func (s *server) change(id string, do func(*follower) error) (protocol.Empty, er
 func (f *follower) stopAll() error {
 	f.stops.Add(1)
 	return f.conversation.Stop(f.id)
+}
+
+// send stores a message. A stop that overtook it while its hooks ran stops it too.
+func (f *follower) send(to string, blocks []transcript.Block) (session.Sent, error) {
+	stops := f.stops.Load()
+	sent, err := f.conversation.Send(to, blocks)
+	if err == nil && f.stops.Load() != stops {
+		err = f.conversation.Stop(f.id)
+	}
+	return sent, err
 }

@@ -15,7 +15,6 @@ import (
 
 	"github.com/brood/brood/rpc/protocol"
 	"github.com/brood/brood/session"
-"github.com/brood/brood/catalog"
 "github.com/brood/brood/session/provider"
 )
 
@@ -23,10 +22,7 @@ import (
 type Options struct {
 	Engine  *session.Engine
 	Version string
-	// Catalog says where catalogs are read from; its Cwd is not used.
-	Catalog catalog.Options
-	// Models is the engine's client, and Adapters the kinds of provider that it knows.
-	Models   *provider.Client
+	// Adapters are the kinds of provider that the engine knows.
 	Adapters []*provider.Adapter
 	// Defaults are the settings of new conversations.
 	Defaults session.Settings
@@ -40,7 +36,7 @@ const (
 	// maxRequests bounds the requests in progress, and so the goroutines that a stalled client can cause.
 	maxRequests = 256
 	// Farewell is how long the last answers may take once the client sends no more (I7).
-	Farewell = 400 * time.Millisecond
+	Farewell = 300 * time.Millisecond
 )
 
 type server struct {
@@ -59,7 +55,7 @@ type server struct {
 	requests  map[*request]struct{}
 	lines     map[string]chan struct{}
 	followers map[string]*follower
-	folders map[string]*folder
+	watched map[protocol.FolderParams]bool
 	unsent    int // refusals
 	// settled is closed once the client has gone and has been sent every answer.
 	settled chan struct{}
@@ -74,7 +70,8 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, o Options) {
 	defer end()
 	s := &server{
 		Options: o, life: life, refusals: make(chan []byte, 1024), settled: make(chan struct{}),
-		requests: map[*request]struct{}{}, lines: map[string]chan struct{}{}, followers: map[string]*follower{}, folders: map[string]*folder{},
+		requests: map[*request]struct{}{}, lines: map[string]chan struct{}{}, followers: map[string]*follower{},
+watched: map[protocol.FolderParams]bool{},
 	}
 	s.client.Store(&capabilities{})
 	s.handlers = s.methods()

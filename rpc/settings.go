@@ -39,17 +39,15 @@ func modes(settings session.Settings) *acp.SessionModeState {
 
 func (f *follower) configOptions(settings session.Settings) []acp.SessionConfigOption {
 	var agents, offered choices
-	if folder, err := f.catalogOf(settings.Cwd); err == nil {
-		c := folder.Current()
-		for _, a := range c.Agents {
-			if a.Name != catalog.Claude && a.Name != catalog.Fork && !a.Worktree {
-				agents = append(agents, choice(a.Name, a.Name, firstLine(a.Description)))
-			}
+	c := f.conversation.Catalog().Latest()
+	for _, a := range c.Agents {
+		if a.Name != catalog.Claude && a.Name != catalog.Fork && !a.Worktree {
+			agents = append(agents, choice(a.Name, a.Name, firstLine(a.Description)))
 		}
-		if client, err := f.modelsOf(c); err == nil {
-			for _, m := range current(client) {
-				offered = append(offered, choice(m.Ref(), m.Name, m.Provider))
-			}
+	}
+	if client, err := f.Engine.Models(c); err == nil {
+		for _, m := range current(client) {
+			offered = append(offered, choice(m.Ref(), m.Name, m.Provider))
 		}
 	}
 	levels := choices{choice("default", "Default effort", "")}

@@ -12,6 +12,7 @@ import (
 	"runtime"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/brood/brood/catalog"
 	"github.com/brood/brood/session"
@@ -92,13 +93,27 @@ func (a *app) host(ctx context.Context, logs ...io.Writer) (*host, error) {
 	}
 	h.models = provider.New(provider.Options{Env: a.env, Adapters: adapters.All(), CacheDir: filepath.Join(p.data, "models")})
 	h.log = newLog(p.data, h.models.Redact, logs...)
-	h.engine = session.New(session.Options{Home: p.data, Env: a.env})
+	h.engine = session.New(session.Options{Home: p.data, Env: a.env, Catalog: h.catalog, Models: h.models, Log: h.log})
 	h.close = sync.OnceValue(func() error {
 		defer h.models.Close()
 		return h.engine.Close()
 	})
 	context.AfterFunc(ctx, func() { _ = h.close() })
 	return h, nil
+}
+
+// recoverSoon tidies up after processes that have died (R8), once start-up is over.
+func (h *host) recoverSoon(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	timer := time.AfterFunc(200*time.Millisecond, func() {
+		if _, err := os.Stat(h.data); err == nil && h.engine.Recover(ctx) != nil && ctx.Err() == nil {
+			h.log.Warn("recovery is incomplete")
+		}
+	})
+	return func() {
+		timer.Stop()
+		cancel()
+	}
 }
 
 // surviveBrokenPipes makes a write to a closed stdout an error, so that the engine still closes.

@@ -48,7 +48,7 @@ func (a *app) exportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			c, err := h.engine.Open(id, session.Client{Headless: true})
+			c, err := h.engine.Open(id, session.Client{ReadOnly: true})
 			if err != nil {
 				return err
 			}

@@ -96,7 +96,7 @@ func (a *app) main(ctx context.Context, args []string) int {
 }
 
 // lastCall is how long the process may take to end once it is told to (I7).
-const lastCall = 1900 * time.Millisecond
+const lastCall = 1950 * time.Millisecond
 
 // untilSignal returns a context that a signal ends, with an exitError as its cause.
 func untilSignal() context.Context {

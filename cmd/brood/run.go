@@ -123,7 +123,13 @@ func (o *runOptions) check() error {
 	if o.agents != "" {
 		o.client.Agents = []byte(o.agents)
 	}
-	o.client.Allow, o.client.Deny = splitRules(o.client.Allow), splitRules(o.client.Deny)
+	for _, rules := range []*[]string{&o.client.Allow, &o.client.Deny} {
+		list := strings.Join(*rules, ",")
+		var balanced bool
+		if *rules, balanced = catalog.SplitRules(list); !balanced {
+			return usagef("the brackets in %q do not match", list)
+		}
+	}
 	return checkMode(o.settings.Mode)
 }
 
@@ -171,7 +177,9 @@ func (a *app) run(ctx context.Context, o runOptions, prompt string) error {
 		}
 		w.done = sent.Done
 	}
+	stopRecovering := h.recoverSoon(ctx)
 	end, err := w.watch(ctx)
+	stopRecovering()
 	// The summary says that the work has ended, so its processes must have.
 	err = errors.Join(err, h.close())
 	h.log.Info("run", "conversation", c.ID(), "stop", end.Outcome.Stop, "halted", end.Halted != "", "ms", end.Took.Milliseconds())
@@ -182,7 +190,7 @@ func (a *app) run(ctx context.Context, o runOptions, prompt string) error {
 }
 
 func (h *host) openFor(o runOptions) (*session.Conversation, error) {
-	o.client.Headless, o.client.NoQuestions = true, true
+	o.client.Headless = true
 	if !o.resuming() {
 		o.settings.Cwd = cmp.Or(o.settings.Cwd, h.catalog.Cwd)
 		return h.engine.Create(o.settings, o.client)

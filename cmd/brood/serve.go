@@ -46,8 +46,10 @@ func (a *app) serve(ctx context.Context, options rpc.Options) error {
 		fmt.Fprintln(a.err, "brood serve waits for an editor's JSON-RPC on stdin. To talk to an agent here, use `brood run`.")
 	}
 	options.Engine, options.Version, options.Log = h.engine, buildVersion(), h.log
-	options.Catalog, options.Models, options.Adapters = h.catalog, h.models, adapters.All()
+	options.Adapters = adapters.All()
+	stopRecovering := h.recoverSoon(ctx)
 	rpc.Serve(ctx, a.in, a.out, options)
+	stopRecovering()
 	defer time.AfterFunc(lastCall-rpc.Farewell, func() { os.Exit(exitFailed) }).Stop()
 	return h.close()
 }

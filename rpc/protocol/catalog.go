@@ -3,6 +3,8 @@ package protocol
 // FolderParams names a working folder by its absolute path.
 type FolderParams struct {
 	Cwd string `json:"cwd"`
+	// Trust reads the folder as a conversation opened with `trust` would.
+	Trust bool `json:"trust,omitempty"`
 }
 
 // AgentsResult is a folder's catalog.
@@ -49,7 +51,7 @@ type Diagnostic struct {
 
 // ConfigureAgentParams replaces one agent's settings.
 type ConfigureAgentParams struct {
-	Cwd      string        `json:"cwd"`
+	FolderParams
 	Name     string        `json:"name"`
 	Settings AgentSettings `json:"settings"`
 }
