@@ -15,7 +15,7 @@ import (
 
 	"github.com/brood/brood/rpc/protocol"
 	"github.com/brood/brood/session"
-"github.com/brood/brood/session/provider"
+	"github.com/brood/brood/session/provider"
 )
 
 // Options configure a connection.
@@ -55,7 +55,7 @@ type server struct {
 	requests  map[*request]struct{}
 	lines     map[string]chan struct{}
 	followers map[string]*follower
-	watched map[protocol.FolderParams]bool
+	watched   map[protocol.FolderParams]bool
 	unsent    int // refusals
 	// settled is closed once the client has gone and has been sent every answer.
 	settled chan struct{}
@@ -71,7 +71,7 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, o Options) {
 	s := &server{
 		Options: o, life: life, refusals: make(chan []byte, 1024), settled: make(chan struct{}),
 		requests: map[*request]struct{}{}, lines: map[string]chan struct{}{}, followers: map[string]*follower{},
-watched: map[protocol.FolderParams]bool{},
+		watched: map[protocol.FolderParams]bool{},
 	}
 	s.client.Store(&capabilities{})
 	s.handlers = s.methods()

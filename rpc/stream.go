@@ -20,7 +20,7 @@ type stream struct {
 	// refuse answers a message that was not passed on. The id is raw JSON.
 	refuse func(id string, code int64, message string)
 	// ended is told that the client has gone, or sends no more.
-	ended func()
+	ended  func()
 	closed chan struct{}
 	// params are those of the request last read. They go round the library, which
 	// would decode them into maps and encode them again, at eight times their size.

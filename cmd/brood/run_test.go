@@ -84,7 +84,9 @@ func TestRunSaysWhyItFailed(t *testing.T) {
 }
 
 func TestL6_RunEndsWithItsOwnCodeAtTheSpendLimit(t *testing.T) {
-	u := newUser(t, func(*scripted.Request) scripted.Reply { return scripted.Use(scripted.Tool("Glob", object{"pattern": "*"})) })
+	u := newUser(t, func(*scripted.Request) scripted.Reply {
+		return scripted.Use(scripted.Tool("Glob", object{"pattern": "*"}))
+	})
 	u.write("../home/brood/settings.json", `{"limits": {"spend": 0.01}}`)
 	_, errs := u.brood(exitHalted, "run", "Go on for ever")
 	inOrder(t, errs, "brood: ", "$0.01")

@@ -305,6 +305,8 @@ export interface CommentParams {
 /** ConfigureAgentParams replaces one agent's settings. */
 export interface ConfigureAgentParams {
   cwd: string;
+  /** Trust reads the folder as a conversation opened with `trust` would. */
+  trust?: boolean;
   name: string;
   settings: AgentSettings;
 }
@@ -323,6 +325,8 @@ export interface Diagnostic {
   /** Line counts from 1, and is 0 for the whole file. */
   line: number;
   message: string;
+  /** Severity is `error`, `warning` or `info`. */
+  severity: string;
 }
 
 /** A Diff is the change that a call would make to a file. */
@@ -379,6 +383,8 @@ export type EntryKind = "person" | "task" | "message" | "report" | "event" | "no
 /** FolderParams names a working folder by its absolute path. */
 export interface FolderParams {
   cwd: string;
+  /** Trust reads the folder as a conversation opened with `trust` would. */
+  trust?: boolean;
 }
 
 /** An Image is a picture in an entry. */
@@ -719,6 +725,8 @@ export interface WorktreeChange {
   /** Added and Deleted count lines. */
   added: number;
   deleted: number;
+  /** blob names the new side's content. */
+  : string;
 }
 
 /** A Comment is the person's remark on lines of a diff (W14). */
@@ -764,7 +772,7 @@ export interface WorktreeReadParams {
 }
 
 /** Reason names a kind of Refusal. */
-export type WorktreeReason = "not_found" | "invalid" | "no_repository" | "unborn_head" | "no_git" | "old_git" | "limit_reached" | "in_use" | "no_review" | "stale_review" | "dirty_child" | "dirty_parent" | "parent_busy" | "conflict" | "would_overwrite" | "locked" | "nothing_to_do" | "commit_refused";
+export type WorktreeReason = "not_found" | "invalid" | "no_repository" | "unborn_head" | "no_git" | "old_git" | "untrusted" | "diverged" | "limit_reached" | "in_use" | "no_review" | "stale_review" | "dirty_child" | "dirty_parent" | "parent_busy" | "conflict" | "would_overwrite" | "locked" | "nothing_to_do" | "commit_refused";
 
 /** A Refusal is an operation that was not carried out, and changed nothing. */
 export interface WorktreeRefusal {
@@ -790,7 +798,9 @@ export interface WorktreeReview {
   reviewedCommit: string;
   /** Digest is the SHA-256 of the whole diff, the same on every page. */
   diffSha256: string;
+  /** Files and Ignored come with the first page. Ignored are new ignored paths, which are deleted with the worktree. */
   files: WorktreeChange[];
+  ignored?: string[];
   diff: string;
   /** Page counts from 1. */
   page: number;
