@@ -46,7 +46,7 @@ func scan(trees []*Tree, visit func(*Tree, int)) {
 			// The depth is bounded because the listing is not one instant's.
 			for ancestor, depth := pid, 0; ancestor > 1 && depth < 256; ancestor, depth = parents[ancestor], depth+1 {
 				// One that was asked to end may since have lost the parent that tied it to the tree.
-				if _, asked := t.asked.Load(ancestor); asked || ownsSession && sessions[ancestor] == t.PID() {
+				if t.wasAsked(ancestor) || ownsSession && sessions[ancestor] == t.PID() {
 					visit(t, pid)
 					break
 				}

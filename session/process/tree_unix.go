@@ -5,6 +5,7 @@ package process
 import (
 	"os"
 	"os/exec"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -29,26 +30,35 @@ func (t *Tree) release() { t.empty.Store(true) }
 
 // signal asks or forces the trees' processes to end, and reports whether there were any.
 func signal(trees []*Tree, force bool) bool {
-	found := false
+	found := map[*Tree][]int{}
 	visit := func(t *Tree, pid int) {
-		sig := syscall.SIGKILL
-		if !force {
-			// Many programs take a second TERM as an order to skip their clean-up.
-			sig = syscall.SIGTERM
-			if _, asked := t.asked.LoadOrStore(pid, true); asked {
-				sig = 0
-			}
-		}
-		// A process that now belongs to another user is out of reach.
-		if syscall.Kill(pid, sig) != syscall.EPERM {
-			found = true
+		if syscall.Kill(pid, 0) != syscall.EPERM { // one that now belongs to another user is out of reach
+			found[t] = append(found[t], pid)
 		}
 	}
 	// A scan can miss a process that forks and exits meanwhile, so "none" is checked twice.
-	if scan(trees, visit); !found {
+	if scan(trees, visit); len(found) == 0 {
 		scan(trees, visit)
 	}
-	return found
+	for t, pids := range found {
+		// While a process is answering its TERM, it and the helpers that it starts are
+		// left alone: many programs take a second TERM as an order to skip their clean-up.
+		cleaningUp := slices.ContainsFunc(pids, t.wasAsked)
+		for _, pid := range pids {
+			if force {
+				_ = syscall.Kill(pid, syscall.SIGKILL)
+			} else if !cleaningUp {
+				t.asked.Store(pid, true)
+				_ = syscall.Kill(pid, syscall.SIGTERM)
+			}
+		}
+	}
+	return len(found) > 0
+}
+
+func (t *Tree) wasAsked(pid int) bool {
+	_, asked := t.asked.Load(pid)
+	return asked
 }
 
 func exitCode(state *os.ProcessState) int {

@@ -69,7 +69,7 @@ type Image struct {
 func All() []*Tool { return all() }
 
 var all = sync.OnceValue(func() []*Tool {
-	return []*Tool{readTool(), globTool(), grepTool(), editTool(), writeTool(), bashTool(), monitorTool()}
+	return []*Tool{readTool(), globTool(), grepTool(), editTool(), writeTool(), bashTool(), monitorTool(), webFetchTool()}
 })
 
 // Lookup returns the tool with this name, or nil.

@@ -5,6 +5,9 @@ import (
 	"unicode"
 )
 
+// maxRuleBytes is the longest path, and bounds the time to match one rule.
+const maxRuleBytes = 4096
+
 // A rule is one line of an ignore file, as gitignore(5) defines it.
 type rule struct {
 	name     string   // matches a name at any depth, if segments is nil
@@ -39,7 +42,7 @@ func (r *rules) with(dir string, content []byte, fold bool) *rules {
 }
 
 func parseRule(line string) (r rule, ok bool) {
-	if strings.HasPrefix(line, "#") {
+	if strings.HasPrefix(line, "#") || len(line) > maxRuleBytes {
 		return r, false
 	}
 	trimmed := strings.TrimRight(line, " ")
@@ -52,11 +55,28 @@ func parseRule(line string) (r rule, ok bool) {
 		r.name = line
 		return r, line != ""
 	}
-	r.segments = strings.Split(strings.TrimPrefix(line, "/"), "/")
+	r.segments = splitPattern(strings.TrimPrefix(line, "/"))
 	if last := len(r.segments) - 1; anyDepth(r.segments[last]) { // what is inside a folder, but not the folder
 		r.segments = append(r.segments[:last], "*", "**")
 	}
 	return r, true
+}
+
+// splitPattern cuts at the slashes that are not inside a class, as in [^/].
+func splitPattern(pattern string) (segments []string) {
+	start := 0
+	for i := 0; i < len(pattern); i++ {
+		switch {
+		case pattern[i] == '/':
+			segments, start = append(segments, pattern[start:i]), i+1
+		case pattern[i] == '\\':
+			i++
+		case pattern[i] == '[':
+			width, _ := matchClass(pattern[i:], 0)
+			i += width - 1
+		}
+	}
+	return append(segments, pattern[start:])
 }
 
 // ignores judges an entry whose folder is not ignored. The path is absolute, with slashes.
@@ -138,7 +158,9 @@ func matchByte(pattern string, c byte) int {
 	case pattern == "":
 		return 0
 	case pattern[0] == '[':
-		return matchClass(pattern, c)
+		if width, matched := matchClass(pattern, c); matched {
+			return width
+		}
 	case pattern[0] == '\\':
 		if len(pattern) > 1 && pattern[1] == c {
 			return 2
@@ -149,8 +171,9 @@ func matchByte(pattern string, c byte) int {
 	return 0
 }
 
-func matchClass(pattern string, c byte) int {
-	i, matched := 1, false
+// matchClass reads the class that begins pattern. One that is never closed matches nothing.
+func matchClass(pattern string, c byte) (width int, matched bool) {
+	i := 1
 	negated := len(pattern) > 1 && (pattern[1] == '!' || pattern[1] == '^')
 	if negated {
 		i++
@@ -164,10 +187,7 @@ func matchClass(pattern string, c byte) int {
 	}
 	for first := i; i < len(pattern); {
 		if pattern[i] == ']' && i > first {
-			if matched == negated {
-				return 0
-			}
-			return i + 1
+			return i + 1, matched != negated
 		}
 		if rest, ok := strings.CutPrefix(pattern[i:], "[:"); ok && strings.Contains(rest, ":]") {
 			class, _, _ := strings.Cut(rest, ":]")
@@ -182,7 +202,7 @@ func matchClass(pattern string, c byte) int {
 		}
 		matched = matched || c == low || low <= c && c <= high
 	}
-	return 0
+	return len(pattern), false
 }
 
 func inNamedClass(class string, c rune) bool {

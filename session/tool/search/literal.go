@@ -77,30 +77,31 @@ func cost(set []literal) float64 {
 
 func newLiteral(runes []rune, fold bool) []literal {
 	// Keep the longest stretch that can match only these bytes, give or take ASCII case.
-	text := ""
-	for part := range strings.FieldsFuncSeq(string(runes), func(r rune) bool { return r == utf8.RuneError || fold && r >= utf8.RuneSelf }) {
-		if len(part) > len(text) {
-			text = part
-		}
-	}
+	text := longestRun(string(runes), func(r rune) bool { return r == utf8.RuneError || fold && r >= utf8.RuneSelf })
 	if fold {
 		text = strings.ToLower(text)
 	}
-	var offsets []int
-	for i := range len(text) {
-		if !fold || text[i] != 'k' && text[i] != 's' { // which also match the Kelvin sign and the long s
-			offsets = append(offsets, i)
-		} else if len(offsets) >= 4 { // the two bytes sought must be a fixed distance apart
-			break
-		} else if strings.Trim(text[i:], "ks") != "" {
-			offsets = nil
-		}
-	}
-	if offsets == nil {
+	// The two bytes sought must be a fixed distance apart, and "k" and "s" also
+	// match the Kelvin sign and the long s, which are wider.
+	run := longestRun(text, func(r rune) bool { return fold && (r == 'k' || r == 's') })
+	if run == "" {
 		return nil
+	}
+	offsets, first := make([]int, len(run)), strings.Index(text, run)
+	for i := range offsets {
+		offsets[i] = first + i
 	}
 	slices.SortStableFunc(offsets, func(a, b int) int { return rank(text[b]) - rank(text[a]) })
 	return []literal{{text: []byte(text), fold: fold, rarest: offsets[0], second: offsets[min(1, len(offsets)-1)]}}
+}
+
+func longestRun(text string, breaks func(rune) bool) (longest string) {
+	for run := range strings.FieldsFuncSeq(text, breaks) {
+		if len(run) > len(longest) {
+			longest = run
+		}
+	}
+	return longest
 }
 
 // index returns an offset inside the first possible occurrence of l, or len(text).
