@@ -213,6 +213,9 @@ func (ch *change) answer(r *run, call transcript.Block, res result) {
 	if res.IsError {
 		s.Last.FailedCalls++
 	}
+	if s.Worktree != nil && (res.Changed != nil || call.Name == "Bash") {
+		ch.worktrees++
+	}
 	for _, path := range res.Changed {
 		if path = relative(s.workDir(), path); len(s.Last.Changed) < maxChanged && !slices.Contains(s.Last.Changed, path) {
 			s.Last.Changed = append(s.Last.Changed, path)

@@ -123,7 +123,7 @@ func (r *run) roleTools() (tools []provider.Tool) {
 	default:
 		tools = []provider.Tool{prompt.MessageMain()}
 	}
-	for _, extra := range append([]provider.Tool{prompt.Jobs()}, worktreeTools()...) {
+	for _, extra := range append([]provider.Tool{prompt.Jobs()}, prompt.WorktreeTools()...) {
 		if isRoot || r.agent.Lists(extra.Name) {
 			tools = append(tools, extra)
 		}

@@ -102,6 +102,7 @@ type isolation struct {
 	Root   string   `json:"root"`
 	Cwd    string   `json:"cwd"`
 	Parent string   `json:"parent"`
+	Origin string   `json:"origin,omitempty"`
 	Linked []string `json:"linked,omitempty"`
 	// Branch and Base are set while the session has a worktree of its own.
 	Branch string `json:"branch,omitempty"`

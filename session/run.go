@@ -64,7 +64,7 @@ func (ch *change) start(s *session, number int, mail []delegate.Message) {
 		c: ch.Conversation, s: s, number: number, cancel: cancel,
 		done: make(chan struct{}), resume: make(chan bool, 1), waits: map[string]*wait{},
 	}
-	r.announce = sync.OnceFunc(func() { r.announceOutput(ctx) })
+	r.announce = sync.OnceFunc(r.announceOutput)
 	if s.Last.Stop == stopCancelled {
 		ch.append(s, note(prompt.Interrupted))
 	}

@@ -186,11 +186,11 @@ func (ch *change) fork(r *run, s *session) {
 }
 
 // announceOutput lets a background call return, now that no early failure is coming (B1).
-func (r *run) announceOutput(ctx context.Context) {
+func (r *run) announceOutput() {
 	if r.s.isRoot() || r.number > 1 {
 		return
 	}
-	r.checkParentCheckout(ctx)
+	r.checkParentCheckout()
 	// If this fails, so does the step that follows.
 	_ = r.edit(func(ch *change) error {
 		ch.tree.Output(r.s.number())

@@ -6,16 +6,17 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"sync"
 
-	"github.com/brood/brood/session/provider"
+	"github.com/brood/brood/session/prompt"
 	"github.com/brood/brood/worktree"
 )
 
 // A tenancy is a run's hold on its worktree.
 type tenancy struct {
 	lease *worktree.Lease
-	// parentDirty gives the answer of a check that began with the run.
-	parentDirty <-chan bool
+	// parentDirty asks git once, when the child's first answer begins.
+	parentDirty func() bool
 }
 
 // enterWorktree leases an isolated child's worktree. Its files are filled in
@@ -23,7 +24,7 @@ type tenancy struct {
 func (r *run) enterWorktree(ctx context.Context) error {
 	s := r.s
 	if !s.Isolated {
-		return nil
+		return r.checkSharedWorktree()
 	}
 	settings := r.catalog.Settings.Worktree
 	lease, err := r.c.engine.Worktrees().Begin(ctx, worktree.Spec{
@@ -32,18 +33,14 @@ func (r *run) enterWorktree(ctx context.Context) error {
 		Setup: settings.Setup, SetupEnv: r.c.environ(r.catalog),
 	})
 	if err != nil {
-		return fmt.Errorf("its worktree could not be made: %w", err)
+		return fmt.Errorf("the worktree could not be made: %w", err)
 	}
-	dirty := make(chan bool, 1)
-	r.tenancy = tenancy{lease, dirty}
-	if r.number == 1 {
-		r.c.work.Go(func() { dirty <- lease.ParentDirty(ctx) })
-	}
+	r.tenancy = tenancy{lease, sync.OnceValue(func() bool { return lease.New && lease.ParentDirty(ctx) })}
 	return r.edit(func(ch *change) error {
 		if lease.New && s.Worktree != nil {
 			ch.append(s, note("Your earlier worktree is gone. You have a new one at the same path, from commit "+lease.Base+": read files again before you rely on them."))
 		}
-		s.Worktree = &isolation{Root: lease.Path, Cwd: lease.Cwd, Parent: lease.Parent, Branch: lease.Branch, Base: lease.Base}
+		s.Worktree = &isolation{Root: lease.Path, Cwd: lease.Cwd, Parent: lease.Parent, Origin: lease.Origin, Branch: lease.Branch, Base: lease.Base}
 		ch.worktrees++
 		ch.touch(s)
 		return nil
@@ -56,7 +53,7 @@ func (r *run) awaitWorktree(ctx context.Context) error {
 		return nil
 	}
 	if err := r.tenancy.lease.Wait(ctx); err != nil {
-		return fmt.Errorf("its worktree could not be made: %w", err)
+		return err
 	}
 	r.c.mu.Lock()
 	defer r.c.mu.Unlock()
@@ -68,17 +65,28 @@ func (r *run) awaitWorktree(ctx context.Context) error {
 	return nil
 }
 
-// checkParentCheckout learns, for the Agent call's result, whether the worktree lacks uncommitted changes (W1).
-func (r *run) checkParentCheckout(ctx context.Context) {
-	if r.tenancy.lease == nil {
-		return
+// checkSharedWorktree keeps a child of an isolated child from running where that worktree used to be.
+func (r *run) checkSharedWorktree() error {
+	r.c.mu.Lock()
+	in := r.s.Worktree
+	r.c.mu.Unlock()
+	if in == nil {
+		return nil
 	}
-	select {
-	case dirty := <-r.tenancy.parentDirty:
-		r.progress(func() { r.s.parentDirty = dirty })
-	case <-ctx.Done():
+	if _, ok := r.c.engine.Worktrees().Has(filepath.Base(in.Root)); !ok {
+		return errors.New("the worktree that it shares with its parent is gone; write to the parent, which then gets a new one")
+	}
+	return nil
+}
+
+// checkParentCheckout learns, for the Agent call's result, whether the worktree lacks uncommitted changes (W1).
+func (r *run) checkParentCheckout() {
+	if r.tenancy.lease != nil && r.tenancy.parentDirty() {
+		r.progress(func() { r.s.parentDirty = true })
 	}
 }
+
+const lacksChanges = " You have uncommitted changes, which the worktree lacks."
 
 // worktreeRemark tells a parent where its child works (W1).
 func (ch *change) worktreeRemark(s *session) string {
@@ -90,7 +98,7 @@ func (ch *change) worktreeRemark(s *session) string {
 	}
 	remark := fmt.Sprintf(" It works in the worktree %s, on branch %s, from commit %s.", s.Worktree.Root, s.Worktree.Branch, s.Worktree.Base)
 	if s.parentDirty {
-		remark += " You have uncommitted changes, which the worktree lacks."
+		remark += lacksChanges
 	}
 	return remark
 }
@@ -123,43 +131,75 @@ func (r *run) leaveWorktree(ctx context.Context) (string, error) {
 	left, err := lease.End(ctx)
 	r.progress(func() {
 		r.c.worktrees++
-		if err == nil && !left.Kept && r.s.Worktree != nil {
-			gone := *r.s.Worktree
-			gone.Branch = ""
-			r.s.Worktree = &gone
+		if err == nil && !left.Kept {
+			r.s.loseWorktree()
 		}
 	})
 	if err := errors.Join(made, err); err != nil {
 		return "", err
 	}
+	if r.steps > 0 && r.tenancy.parentDirty() {
+		return worktreeFact(left) + lacksChanges, nil
+	}
 	return worktreeFact(left), nil
 }
 
-func worktreeFact(left worktree.Result) string {
-	if !left.Kept {
-		return "Worktree: nothing changed, so it was removed."
+// loseWorktree keeps the place, where the session's next worktree will be (W6).
+func (s *session) loseWorktree() {
+	if s.Worktree != nil {
+		gone := *s.Worktree
+		gone.Branch = ""
+		s.Worktree = &gone
 	}
-	var paths []string
-	for _, f := range left.Files {
-		paths = append(paths, f.Path)
-	}
-	return fmt.Sprintf("Worktree: %s, branch %s, from commit %s. Nothing is merged until you review and integrate it. Changed: %s", left.Path, left.Branch, left.Base, pathList(paths))
 }
 
-// settleWorktrees commits what runs that were cut off left in their worktrees (W6).
+func worktreeFact(left worktree.Result) string {
+	fact := fmt.Sprintf("Worktree: %s, branch %s, from commit %s.", left.Path, left.Branch, left.Base)
+	if !left.Kept {
+		return fact + " Nothing changed, so it was removed."
+	}
+	if len(left.Files) > 0 {
+		fact += " Nothing is merged until you review and integrate it. Changed: " + pathList(worktree.Paths(left.Files)) + "."
+	}
+	if len(left.Ignored) > 0 {
+		fact += " Not committed (ignored files or other repositories): " + pathList(left.Ignored) + "."
+	}
+	return fact
+}
+
+// settleWorktrees commits what runs that were cut off left in their worktrees (W6),
+// and notices those that were removed while the conversation was closed.
 func (c *Conversation) settleWorktrees() map[*session]string {
 	left := map[*session]string{}
 	for _, s := range c.sessions {
 		if s.Isolated && s.rules.State.InRun() {
 			if result, err := c.engine.Worktrees().Settle(context.Background(), s.id); err == nil {
 				left[s] = worktreeFact(result)
+			} else if !worktree.Is(err, worktree.NotFound) {
+				left[s] = "Worktree: " + prompt.Line(err.Error(), 1000)
 			}
 		}
 	}
+	c.noticeWorktrees(false)
 	return left
 }
 
-// worktreeTools are the parent's tools for reviewing and integrating (W8 to W10).
-func worktreeTools() []provider.Tool { return nil }
-
-func worktreeTool(string) (builtin, bool) { return builtin{}, false }
+// noticeWorktrees clears the cards of worktrees that are gone, whoever removed
+// them, and tells readers if there were any or if changed is set.
+func (c *Conversation) noticeWorktrees(changed bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	var lost []*session
+	for _, s := range c.sessions {
+		if s.run == nil && s.Worktree != nil && s.Worktree.Branch != "" {
+			if _, ok := c.engine.Worktrees().Has(s.id); !ok {
+				s.loseWorktree()
+				lost = append(lost, s)
+			}
+		}
+	}
+	if changed || lost != nil {
+		c.worktrees++
+		c.publish(lost...)
+	}
+}

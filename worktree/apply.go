@@ -93,7 +93,7 @@ func (d *destination) mergeChosen(ctx context.Context, r *record, chosen []Chang
 
 func (d *destination) checkOverlap(u *update) error {
 	dirty := d.status.paths()
-	overlap := slices.DeleteFunc(pathsOf(u.files), func(path string) bool {
+	overlap := slices.DeleteFunc(Paths(u.files), func(path string) bool {
 		_, found := slices.BinarySearch(dirty, path)
 		return !found
 	})

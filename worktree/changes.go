@@ -252,7 +252,7 @@ func (m *Manager) stored(ctx context.Context, r *record, commit, path string) ([
 		return nil, err
 	}
 	args := []string{"cat-file", "--filters", "--path=" + path, f[2]}
-	if f[0] == "120000" {
+	if f[0] == linkMode {
 		args = []string{"cat-file", "blob", f[2]}
 	}
 	var data []byte

@@ -89,6 +89,7 @@ func (m *Manager) Integrate(ctx context.Context, id string, a Approval, trusted 
 		if done.Files, err = d.git.changes(ctx, d.status.head, tree); err != nil {
 			return none, err
 		}
+		done.Files = append([]Change{}, done.Files...)
 		hooks, err := m.hooks(ctx, r, d)
 		if err != nil {
 			return none, err

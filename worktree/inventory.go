@@ -37,10 +37,8 @@ type record struct {
 	Info
 	Phase phase `json:"phase"`
 	// Common is the repository's git folder, and GitDir the worktree's own inside it.
-	Common string `json:"common"`
-	GitDir string `json:"gitDir"`
-	// Origin is the person's checkout, if Parent is another child's worktree.
-	Origin  string `json:"origin,omitempty"`
+	Common  string `json:"common"`
+	GitDir  string `json:"gitDir"`
 	Trusted bool   `json:"trusted,omitempty"`
 	// Links are the linked folders (W4), and Submodules the folders that git does not look into.
 	Links      []string `json:"links,omitempty"`

@@ -57,6 +57,40 @@ func (m *Manager) Has(id string) (Info, bool) {
 	return r.Info, true
 }
 
+// Kept returns every worktree, oldest first. Unlike List it runs no git.
+func (m *Manager) Kept() (kept []Info) {
+	all, _, _ := m.records()
+	for _, r := range all {
+		if r.Phase != removing {
+			kept = append(kept, r.Info)
+		}
+	}
+	return kept
+}
+
+// Find returns the one worktree that has this id, branch or name, and never guesses between two.
+func (m *Manager) Find(name string) (Info, error) {
+	if r, err := m.loadKept(name); err == nil {
+		return r.Info, nil
+	} else if !Is(err, NotFound) {
+		return Info{}, err
+	}
+	var found Info
+	var ids []string
+	for _, w := range m.Kept() {
+		if name != "" && (w.Branch == name || w.Name == name) {
+			found, ids = w, append(ids, w.ID)
+		}
+	}
+	switch len(ids) {
+	case 0:
+		return Info{}, errNotFound(name)
+	case 1:
+		return found, nil
+	}
+	return Info{}, refuse(Invalid, "Several worktrees are called "+Quote(name), "Use one of those ids.", ids...)
+}
+
 // child runs git in the worktree, and repo on its repository with no checkout in mind.
 func (m *Manager) child(r *record) git { return m.git(r.Path, r.GitDir) }
 func (m *Manager) repo(r *record) git  { return m.git(r.Common, "").with("--git-dir=" + r.Common) }

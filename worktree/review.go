@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"os"
 	"strings"
 	"unicode/utf8"
@@ -16,6 +17,9 @@ import (
 
 // pageSize is the most diff that one page holds.
 const pageSize = 24 << 10
+
+// Whole, as a page number, asks for the diff in one piece.
+const Whole = math.MinInt
 
 // A recordedReview is the last review. Its diff is kept beside the record, so that a later page costs no new diff.
 type recordedReview struct {
@@ -40,14 +44,16 @@ func (m *Manager) Review(ctx context.Context, id string, page int) (Review, erro
 			}
 			v.Files, v.Ignored = append(v.Files, files...), r.newIgnored(s)
 		}
-		v.Digest, v.Pages = r.Review.Digest, len(r.Review.Ends)
-		if page < 0 || v.Page > v.Pages {
+		ends := r.Review.Ends
+		if page == Whole {
+			ends = ends[len(ends)-1:]
+		}
+		v.Digest, v.Pages = r.Review.Digest, len(ends)
+		if page < 0 && page != Whole || v.Page > v.Pages {
 			return Review{}, refuse(Invalid, fmt.Sprintf("The diff has no page %d", page), fmt.Sprintf("Ask for a page from 1 to %d.", v.Pages))
 		}
-		if v.Diff, err = m.readPage(r, v.Page); err != nil {
-			return Review{}, err
-		}
-		return v, m.save(r)
+		v.Diff, err = readPage(m.file(id+".diff"), ends, v.Page)
+		return v, err
 	})
 }
 
@@ -110,17 +116,17 @@ func paginate(out io.Writer, in *bufio.Reader) (ends []int64, err error) {
 	}
 }
 
-func (m *Manager) readPage(r *record, page int) (string, error) {
-	f, err := os.Open(m.file(r.ID + ".diff"))
+func readPage(file string, ends []int64, page int) (string, error) {
+	f, err := os.Open(file)
 	if err != nil {
 		return "", err
 	}
 	defer f.Close()
 	var start int64
 	if page > 1 {
-		start = r.Review.Ends[page-2]
+		start = ends[page-2]
 	}
-	text := make([]byte, r.Review.Ends[page-1]-start)
+	text := make([]byte, ends[page-1]-start)
 	_, err = f.ReadAt(text, start)
 	return string(text), err
 }
@@ -139,7 +145,7 @@ func (m *Manager) approved(ctx context.Context, r *record, a Approval) (string, 
 	}
 	if s.head != r.Review.Commit {
 		files, _ := m.differ(r).diff(ctx, r.Review.Commit, s.head) // the refusal stands without them
-		return "", refuse(StaleReview, "The worktree has changed since its review", "Review it again.", pathsOf(files)...)
+		return "", refuse(StaleReview, "The worktree has changed since its review", "Review it again.", Paths(files)...)
 	}
 	if !strings.EqualFold(a.Commit, r.Review.Commit) || !strings.EqualFold(a.Digest, r.Review.Digest) {
 		return "", refuse(StaleReview, "That commit and digest are not those of the worktree's last review",
@@ -148,7 +154,8 @@ func (m *Manager) approved(ctx context.Context, r *record, a Approval) (string, 
 	return s.head, nil
 }
 
-func pathsOf(files []Change) (paths []string) {
+// Paths returns the path of each change.
+func Paths(files []Change) (paths []string) {
 	for _, c := range files {
 		paths = append(paths, c.Path)
 	}

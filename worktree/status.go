@@ -8,7 +8,7 @@ import (
 	"strings"
 )
 
-const submoduleMode = "160000"
+const linkMode, submoduleMode = "120000", "160000"
 
 // A status is what `git status` says of a checkout.
 type status struct {

@@ -51,7 +51,9 @@ type Info struct {
 	Branch       string `json:"branch"`
 	Base         string `json:"base"`
 	// Parent is the root of the checkout that it came from and is integrated into.
-	Parent  string    `json:"parent"`
+	Parent string `json:"parent"`
+	// Origin is the person's checkout, if Parent is another child's worktree.
+	Origin  string    `json:"origin,omitempty"`
 	Created time.Time `json:"created"`
 }
 
@@ -215,4 +217,31 @@ func Quote(name string) string {
 
 func refuse(reason Reason, problem, remedy string, files ...string) error {
 	return &Refusal{Reason: reason, Problem: problem, Remedy: remedy, Files: files}
+}
+
+// String words a change on one line.
+func (c Change) String() string {
+	text := c.Status + " " + Quote(c.Path)
+	if c.OldPath != "" {
+		text += " from " + Quote(c.OldPath)
+	}
+	switch {
+	case c.Mode == submoduleMode || c.OldMode == submoduleMode:
+		return text + " (submodule)"
+	case c.Mode == linkMode:
+		return text + " (link)"
+	case c.Binary:
+		return text + " (binary)"
+	case c.Mode != c.OldMode && c.Mode != "" && c.OldMode != "":
+		return fmt.Sprintf("%s (+%d -%d, mode %s)", text, c.Added, c.Deleted, c.Mode)
+	}
+	return fmt.Sprintf("%s (+%d -%d)", text, c.Added, c.Deleted)
+}
+
+// Size words the worktree's size on disk.
+func (w Worktree) Size() string {
+	if w.Bytes < 1e6 {
+		return fmt.Sprintf("%d kB", (w.Bytes+999)/1000)
+	}
+	return fmt.Sprintf("%.1f MB", float64(w.Bytes)/1e6)
 }

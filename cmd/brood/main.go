@@ -64,6 +64,7 @@ func (a *app) root() *cobra.Command {
 		a.exportCommand(),
 		a.deleteCommand(),
 		a.logCommand(),
+		a.worktreeCommand(),
 	)
 	return root
 }

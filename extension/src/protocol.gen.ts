@@ -701,6 +701,8 @@ export interface Worktree {
   base: string;
   /** Parent is the root of the checkout that it came from and is integrated into. */
   parent: string;
+  /** Origin is the person's checkout, if Parent is another child's worktree. */
+  origin?: string;
   created: string;
   state: WorktreeState;
   files: WorktreeChange[];
@@ -794,6 +796,8 @@ export interface WorktreeReview {
   base: string;
   /** Parent is the root of the checkout that it came from and is integrated into. */
   parent: string;
+  /** Origin is the person's checkout, if Parent is another child's worktree. */
+  origin?: string;
   created: string;
   reviewedCommit: string;
   /** Digest is the SHA-256 of the whole diff, the same on every page. */

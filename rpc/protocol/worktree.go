@@ -64,3 +64,11 @@ type ApplyParams struct {
 	IntegrateParams
 	Paths []string `json:"paths"`
 }
+
+// Names returns the ids of the conversation and of the child.
+func (p WorktreeParams) Names() (conversation, child string) { return p.SessionID, p.ID }
+
+// Approval returns the review that the parameters name.
+func (p IntegrateParams) Approval() worktree.Approval {
+	return worktree.Approval{Commit: p.ReviewedCommit, Digest: p.DiffSHA256}
+}
