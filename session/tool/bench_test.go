@@ -58,17 +58,21 @@ func BenchmarkSearchBesideRipgrep(b *testing.B) {
 		{"regex", `func \(\w+ \*\w+\) Close\(`, "-s"},
 		{"regex-alternatives", `TODO|FIXME|XXX`, "-s"},
 		{"regex-without-literal", `[A-Z][a-z]+[0-9]{3}[a-z]`, "-s"},
+		{"multiline", `(?s)struct \{.*?Mutex`, "-U"},
 		{"ignore-case", "deadline exceeded", "-i"},
 		{"ignore-case-word", `\bsessions?\b`, "-i"},
 	} {
 		b.Run("Grep/"+c.name, func(b *testing.B) {
-			input := in{"pattern": c.pattern, "-i": c.flag == "-i"}
+			input := in{"pattern": c.pattern, "-i": c.flag == "-i", "multiline": c.flag == "-U"}
 			has(b, ok(b, use(b, w, "Grep", input)), "Found "+plural(bytes.Count(ripgrep("-l", c.flag, c.pattern), newline), "file"))
 			compare(b, func() { use(b, w, "Grep", input) }, func() { ripgrep("-l", c.flag, c.pattern) })
 		})
 	}
 	b.Run("Grep/content", func(b *testing.B) {
 		compare(b, func() { ok(b, use(b, w, "Grep", in{"pattern": "ErrUnexpectedEOF", "output_mode": "content"})) }, func() { ripgrep("-n", "ErrUnexpectedEOF") })
+	})
+	b.Run("Grep/count", func(b *testing.B) {
+		compare(b, func() { ok(b, use(b, w, "Grep", in{"pattern": `\w+\(`, "output_mode": "count"})) }, func() { ripgrep("-c", `\w+\(`) })
 	})
 	b.Run("Glob", func(b *testing.B) {
 		has(b, ok(b, use(b, w, "Glob", in{"pattern": "**/*_test.go"})), plural(bytes.Count(ripgrep("--files", "-g", "*_test.go"), newline), "file"))

@@ -155,12 +155,14 @@ func (g *grep) visitor(ctx context.Context) func(search.File) {
 func (g *grep) count(ctx context.Context, s *scanner, matcher *search.Matcher, f search.File) error {
 	lines := 0
 	err := s.scan(ctx, f.Path, g.Multiline, func(text []byte) bool {
-		for start, end := range matcher.Lines(text) {
-			if lines += 1 + bytes.Count(text[start:end-1], newline); g.Mode != "count" {
-				return false
+		if g.Mode == "count" {
+			for start, end := range matcher.Lines(text) {
+				lines += 1 + bytes.Count(text[start:end-1], newline)
 			}
+		} else if matcher.Matches(text) {
+			lines = 1
 		}
-		return true
+		return g.Mode == "count" || lines == 0
 	})
 	if lines > 0 {
 		g.add(f.Rel, lines)

@@ -100,7 +100,7 @@ func read(ctx context.Context, w *Workspace, file target, first, limit int) (res
 	seen := statFingerprint(info)
 	if err == nil && hashed {
 		_, err = r.Discard(maxFileBytes)
-		if seen = digestFingerprint(digest.Sum(nil)); err == io.EOF {
+		if seen = digestFingerprint(digest.Sum(nil)); errors.Is(err, io.EOF) {
 			err = nil
 		}
 	}
@@ -135,7 +135,7 @@ func numberLines(r *bufio.Reader, first, limit int) (string, error) {
 		}
 	}
 	switch {
-	case err != nil && err != io.EOF:
+	case err != nil && !errors.Is(err, io.EOF):
 		return "", err
 	case len(out) > 0:
 		return string(out[:len(out)-1]), nil
@@ -153,7 +153,7 @@ func appendLine(out []byte, r *bufio.Reader) ([]byte, error) {
 		if err == nil {
 			out = bytes.TrimSuffix(out[:len(out)-1], []byte("\r"))
 		}
-		if err != bufio.ErrBufferFull || len(out) > maxReadBytes { //nolint:errorlint // bufio returns it unwrapped
+		if !errors.Is(err, bufio.ErrBufferFull) || len(out) > maxReadBytes {
 			return append(out, '\n'), err
 		}
 	}

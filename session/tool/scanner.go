@@ -52,7 +52,7 @@ func (s *scanner) scan(ctx context.Context, path string, whole bool, visit func(
 			held += n
 		}
 	}
-	if err != io.EOF {
+	if !errors.Is(err, io.EOF) {
 		return err
 	}
 	if held > 0 {

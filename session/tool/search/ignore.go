@@ -66,12 +66,12 @@ func parseRule(line string) (r rule, ok bool) {
 func splitPattern(pattern string) (segments []string) {
 	start := 0
 	for i := 0; i < len(pattern); i++ {
-		switch {
-		case pattern[i] == '/':
+		switch pattern[i] {
+		case '/':
 			segments, start = append(segments, pattern[start:i]), i+1
-		case pattern[i] == '\\':
+		case '\\':
 			i++
-		case pattern[i] == '[':
+		case '[':
 			width, _ := matchClass(pattern[i:], 0)
 			i += width - 1
 		}

@@ -71,6 +71,18 @@ func (p *Pattern) Matcher() *Matcher {
 	return &Matcher{p, automaton{program: p.program, multiline: p.Multiline}}
 }
 
+// Matches reports whether text has a match, without working out where.
+func (m *Matcher) Matches(text []byte) bool {
+	if m.Multiline {
+		present := func(l literal) bool { return l.index(text) < len(text) }
+		return (m.literals == nil || slices.ContainsFunc(m.literals, present)) && m.automaton.find(text) >= 0
+	}
+	for range m.Lines(text) {
+		return true
+	}
+	return false
+}
+
 // Lines yields the start and end of each line of text that matches, with its
 // newline. For a multiline pattern it yields each stretch of lines that matches
 // touch, and text must be a whole file.
@@ -121,8 +133,7 @@ func (m *Matcher) candidates(text []byte, yield func(start, end int) bool) {
 const maxStretches = 1 << 20
 
 func (m *Matcher) stretches(text []byte, yield func(start, end int) bool) {
-	present := func(l literal) bool { return l.index(text) < len(text) }
-	if m.literals != nil && !slices.ContainsFunc(m.literals, present) || m.automaton.find(text) < 0 {
+	if !m.Matches(text) {
 		return
 	}
 	start, end := 0, 0
