@@ -4,10 +4,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"sync"
 
+	"github.com/brood/brood/session/process"
 	"github.com/brood/brood/session/prompt"
 	"github.com/brood/brood/worktree"
 )
@@ -30,7 +32,7 @@ func (r *run) enterWorktree(ctx context.Context) error {
 	lease, err := r.c.engine.Worktrees().Begin(ctx, worktree.Spec{
 		ID: s.id, Conversation: r.c.id, Task: s.rules.Title, Name: s.number().Handle(), Cwd: s.Cwd,
 		Limit: settings.Limit, Trusted: r.catalog.Trusted, SymlinkDirectories: settings.SymlinkDirectories,
-		Setup: settings.Setup, SetupEnv: r.c.environ(r.catalog),
+		Setup: r.worktreeSetup(settings.Setup),
 	})
 	if err != nil {
 		return fmt.Errorf("the worktree could not be made: %w", err)
@@ -45,6 +47,26 @@ func (r *run) enterWorktree(ctx context.Context) error {
 		ch.touch(s)
 		return nil
 	})
+}
+
+// worktreeSetup returns what runs the person's setup command, or nil if there is none (W4).
+func (r *run) worktreeSetup(script string) func(context.Context, worktree.Info, io.Writer) error {
+	if script == "" {
+		return nil
+	}
+	env := slices.Clip(r.c.environ(r.catalog))
+	return func(ctx context.Context, at worktree.Info, output io.Writer) error {
+		cmd, err := process.Script(append(env, "BROOD_PARENT_DIR="+at.Parent), at.Path, script)
+		if err != nil {
+			return err
+		}
+		cmd.Stdout, cmd.Stderr = output, output
+		code, err := process.Run(ctx, cmd)
+		if err == nil && code != 0 {
+			err = fmt.Errorf("exit code %d", code)
+		}
+		return err
+	}
 }
 
 // awaitWorktree returns once the worktree's files are there. There is no falling back to the parent's (W3).

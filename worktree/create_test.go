@@ -4,7 +4,9 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -402,7 +404,10 @@ func (r *repo) specWithExtras() Spec {
 		"node_modules/dep/.env", "dep", "private/.gitignore", "*\n", "private/local.key", "ignored only by an uncommitted rule")
 	s := r.spec("child")
 	s.SymlinkDirectories = []string{"node_modules/", "src", "absent"}
-	s.Setup = `echo "$BROOD_PARENT_DIR" > setup.log`
+	s.Setup = func(_ context.Context, at Info, _ io.Writer) error {
+		write(at.Path, "setup.log", at.Parent+"\n")
+		return nil
+	}
 	return s
 }
 
@@ -449,7 +454,11 @@ func TestW4_LinksAreNeverCommitted(t *testing.T) {
 func TestW4_BadSettingsFailTheStart(t *testing.T) {
 	r := newRepo(t)
 	s := r.spec("child")
-	s.Setup = "touch half-done; echo no such package >&2; exit 3"
+	s.Setup = func(_ context.Context, at Info, output io.Writer) error {
+		write(at.Path, "half-done", "")
+		fmt.Fprint(output, "no such package")
+		return errors.New("exit status 3")
+	}
 	contains(t, fmt.Sprint(r.failedStart(s)), "exit status 3", "no such package")
 	s.SymlinkDirectories = []string{"../data"}
 	refused(t, r.failedStart(s), Invalid, "../data")

@@ -65,23 +65,16 @@ func (g git) asBrood() git {
 		"GIT_COMMITTER_NAME=Brood", "GIT_COMMITTER_EMAIL=brood@localhost")
 }
 
+// command makes a process that is asked to stop when ctx ends, so that git can remove its locks.
 func (g git) command(ctx context.Context, args ...string) (*exec.Cmd, *tail) {
-	cmd := command(ctx, g.program, slices.Concat(g.options, args)...)
-	stderr := &tail{}
+	cmd, stderr := exec.CommandContext(ctx, g.program, slices.Concat(g.options, args)...), &tail{}
 	cmd.Dir, cmd.Env, cmd.Stderr = g.dir, g.env, stderr
+	cmd.SysProcAttr, cmd.WaitDelay = processAttributes(), time.Second
+	cmd.Cancel = func() error { return terminate(cmd.Process) }
 	if g.stdin != nil {
 		cmd.Stdin = bytes.NewReader(g.stdin)
 	}
 	return cmd, stderr
-}
-
-// command makes a process that is asked to stop when ctx ends, so that git can remove its locks.
-func command(ctx context.Context, program string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.SysProcAttr = processAttributes()
-	cmd.Cancel = func() error { return terminate(cmd.Process) }
-	cmd.WaitDelay = time.Second
-	return cmd
 }
 
 // run returns the command's output, even if it fails.
@@ -164,7 +157,8 @@ func failure(ctx context.Context, name string, err error, stderr *tail) error {
 // A tail keeps the end of a process's output.
 type tail struct{ data []byte }
 
-const maxTail = 4 << 10
+// maxTail fits the cause of a failure in a report.
+const maxTail = 800
 
 func (t *tail) Write(p []byte) (int, error) {
 	t.data = append(t.data, p...)

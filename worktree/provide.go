@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -33,7 +32,7 @@ func (l *Lease) provide(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("copying the files of .worktreeinclude: %w", err)
 	}
-	setup := r.Trusted && l.spec.Setup != ""
+	setup := r.Trusted && l.spec.Setup != nil
 	if setup {
 		if err := l.setUp(ctx); err != nil {
 			return err
@@ -91,7 +90,7 @@ func (l *Lease) link() error {
 
 // include copies the files that .worktreeinclude names. They must be ignored in
 // the worktree as well as in the parent, or a secret would be committed.
-func (l *Lease) include(ctx context.Context) (any bool, err error) {
+func (l *Lease) include(ctx context.Context) (copied bool, err error) {
 	r, parent := l.record, l.m.git(l.parent.root, "")
 	if info, err := os.Stat(filepath.Join(l.parent.root, ".worktreeinclude")); err != nil || !info.Mode().IsRegular() {
 		return false, nil
@@ -129,25 +128,11 @@ func (l *Lease) include(ctx context.Context) (any bool, err error) {
 func (l *Lease) setUp(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, setupTimeout)
 	defer cancel()
-	program, args := shell(l.spec.Setup)
-	cmd, output := command(ctx, program, args...), &tail{}
-	env := l.m.env
-	if l.spec.SetupEnv != nil {
-		env = withoutRepository(l.spec.SetupEnv)
+	output := &tail{}
+	if err := l.spec.Setup(ctx, l.Info, output); err != nil {
+		return fmt.Errorf("the command in the setting worktree.setup failed (%w). Its output ended: %s", err, output)
 	}
-	cmd.Env = append(slices.Clip(env), "BROOD_PARENT_DIR="+l.parent.root)
-	cmd.Dir, cmd.Stdout, cmd.Stderr = l.Path, output, output
-	err := cmd.Run()
-	if cmd.Process != nil {
-		_ = terminate(cmd.Process) // whatever it left running; usually there is nothing
-	}
-	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
-		return nil
-	}
-	if ctx.Err() != nil {
-		err = ctx.Err()
-	}
-	return fmt.Errorf("the setup command %q failed (%w); mend it in the worktree settings. Its output ended:\n%s", l.spec.Setup, err, output)
+	return nil
 }
 
 // fingerprint changes whenever a file at or under path does.

@@ -1,7 +1,9 @@
 package worktree
 
 import (
+	"context"
 	"fmt"
+	"io"
 	"strings"
 	"time"
 )
@@ -21,10 +23,8 @@ type Spec struct {
 	Trusted bool
 	// SymlinkDirectories are linked to the parent's, relative to the checkout's root (W4).
 	SymlinkDirectories []string
-	// Setup is a shell command that runs once in a new worktree (W4).
-	Setup string
-	// SetupEnv is the environment of Setup; nil means the manager's.
-	SetupEnv []string
+	// Setup, if not nil, runs the setup command once in a new worktree (W4).
+	Setup func(ctx context.Context, at Info, output io.Writer) error
 }
 
 // DefaultLimit is how many worktrees a conversation keeps unless it is told otherwise.
