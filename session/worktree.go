@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/brood/brood/session/process"
 	"github.com/brood/brood/session/prompt"
@@ -204,6 +205,24 @@ func (c *Conversation) settleWorktrees() map[*session]string {
 	}
 	c.noticeWorktrees(false)
 	return left
+}
+
+// editsInterval spaces out news of running children's edits: a reader answers each with a git status of every worktree.
+const editsInterval = 2 * time.Second
+
+// worktreeEdited tells readers, soon, that a running child may have changed its files. The caller holds the lock.
+func (c *Conversation) worktreeEdited() {
+	if c.editsUntold {
+		return
+	}
+	c.editsUntold = true
+	time.AfterFunc(editsInterval, func() {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.editsUntold = false
+		c.worktrees++
+		c.publish()
+	})
 }
 
 // noticeWorktrees clears the cards of worktrees that are gone, whoever removed
