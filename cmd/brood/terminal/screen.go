@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"strings"
@@ -24,24 +25,22 @@ const (
 type screen struct {
 	out           io.Writer
 	live, colored bool
+	size          func() (width, height int)
 	// drawn is the height of the live area, and pending what is to scroll above it.
 	drawn   int
 	pending strings.Builder
 }
 
 func newScreen(out io.Writer, getenv func(string) string) *screen {
-	live := Is(out) && getenv("TERM") != "dumb" && enableEscapes(out.(*os.File))
-	return &screen{out: out, live: live, colored: live && getenv("NO_COLOR") == ""}
-}
-
-func (s *screen) size() (width, height int) {
-	if s.live {
-		if width, height, err := term.GetSize(int(s.out.(*os.File).Fd())); err == nil && width > 0 && height > 0 {
-			return width, height
+	s := &screen{out: out, size: func() (int, int) { return 200, 24 }}
+	if file, _ := out.(*os.File); Is(out) && getenv("TERM") != "dumb" && enableEscapes(file) {
+		s.live, s.colored = true, getenv("NO_COLOR") == ""
+		s.size = func() (int, int) {
+			width, height, _ := term.GetSize(int(file.Fd()))
+			return cmp.Or(width, 80), cmp.Or(height, 24)
 		}
-		return 80, 24
 	}
-	return 200, 24
+	return s
 }
 
 func (s *screen) paint(st style, text string) string {
