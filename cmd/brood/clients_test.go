@@ -61,7 +61,13 @@ func greetersRoot(r *scripted.Request) scripted.Reply {
 	agent := func(title, task string) scripted.Call {
 		return scripted.Tool("Agent", object{"description": title, "prompt": task})
 	}
-	switch all := r.AllUserText(); {
+	var all string
+	for _, m := range r.Messages {
+		if m.Role == "user" {
+			all += m.Text()
+		}
+	}
+	switch {
 	case r.Step() == 0:
 		return scripted.Use(agent("Read notes", "task:read"), agent("Search code", "task:search"), agent("Fix greeting", "task:fix"))
 	case strings.Contains(r.LastUserText(), "Ask me"):

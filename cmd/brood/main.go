@@ -59,6 +59,7 @@ func (a *app) root() *cobra.Command {
 	root.SetVersionTemplate("brood {{.Version}}\n")
 	root.AddCommand(
 		a.runCommand(),
+		a.demoCommand(),
 		a.serveCommand(),
 		a.listCommand(),
 		a.exportCommand(),

@@ -27,7 +27,7 @@ type runOptions struct {
 	resume       string
 	last, bypass bool
 	format       string
-	quiet        bool
+	quiet, demo  bool
 }
 
 func (o *runOptions) resuming() bool { return o.last || o.resume != "" }
@@ -169,7 +169,7 @@ func (a *app) run(ctx context.Context, o runOptions, prompt string) error {
 	if err != nil {
 		return err
 	}
-	w := newWatcher(c, a.viewer(o))
+	w := newWatcher(c, a.viewer(o, prompt))
 	if prompt != "" {
 		sent, err := c.Send(c.ID(), []transcript.Block{{Type: transcript.Text, Text: prompt}})
 		if err != nil {
@@ -207,14 +207,18 @@ func (h *host) openFor(o runOptions) (*session.Conversation, error) {
 	return c, c.Configure(o.settings)
 }
 
-func (a *app) viewer(o runOptions) viewer {
+func (a *app) viewer(o runOptions, prompt string) viewer {
 	switch {
 	case o.format != "text":
 		return &jsonViewer{out: a.out, err: a.err, stream: o.format == "stream-json"}
 	case o.quiet:
 		return terminal.NewBoard(a.out, io.Discard, a.getenv)
 	}
-	return terminal.NewBoard(a.out, a.err, a.getenv)
+	board := terminal.NewBoard(a.out, a.err, a.getenv)
+	if board.Scratch = o.demo; o.demo {
+		board.Introduce("Brood demo", "The model is scripted, and its tokens and costs are simulated. The engine, the tools, git and the scratch repository are real.", prompt)
+	}
+	return board
 }
 
 // verdict turns the end of a run into its exit code.

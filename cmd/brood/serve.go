@@ -8,14 +8,17 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/brood/brood/cmd/brood/demo"
 	"github.com/brood/brood/cmd/brood/terminal"
 	"github.com/brood/brood/rpc"
+	"github.com/brood/brood/rpc/protocol"
 	"github.com/brood/brood/session/permission"
 	"github.com/brood/brood/session/provider/adapters"
 )
 
 func (a *app) serveCommand() *cobra.Command {
 	var options rpc.Options
+	var isDemo bool
 	command := &cobra.Command{
 		Use:   "serve",
 		Short: "Be an editor's sidecar, over the Agent Client Protocol",
@@ -26,10 +29,18 @@ It speaks the Agent Client Protocol, in lines or with Content-Length headers, an
 			if err := checkMode(options.Defaults.Mode); err != nil {
 				return err
 			}
-			return a.serve(command.Context(), options)
+			ctx := command.Context()
+			if !isDemo {
+				return a.serve(ctx, options)
+			}
+			return a.inDemo(ctx, true, false, func(a *app, repository string) error {
+				options.Demo, options.Defaults.Model = &protocol.Demo{Cwd: repository, Prompt: demo.Prompt}, ""
+				return a.serve(ctx, options)
+			})
 		},
 	}
 	modelFlags(command, &options.Defaults.Model, &options.Defaults.Mode)
+	command.Flags().BoolVar(&isDemo, "demo", false, "run a scripted model in a scratch repository, with no key")
 	// Language clients add this flag by themselves.
 	command.Flags().Bool("stdio", true, "")
 	_ = command.Flags().MarkHidden("stdio")
