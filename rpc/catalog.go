@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/brood/brood/catalog"
 	"github.com/brood/brood/catalog/models"
@@ -122,8 +123,8 @@ func (s *server) listModels(_ context.Context, p protocol.FolderParams) (*protoc
 	result := &protocol.ModelsResult{Providers: []protocol.Provider{}, Models: []protocol.Model{}, Efforts: efforts()}
 	for _, a := range s.Adapters {
 		known := protocol.Provider{ID: a.Name, Name: providerName(a.Name)}
-		if len(a.KeyVars) > 0 && a.BaseURL != "" {
-			known.KeyEnv = a.KeyVars[0]
+		if i := slices.IndexFunc(a.KeyVars, func(name string) bool { return strings.HasSuffix(name, "_API_KEY") }); i >= 0 && a.BaseURL != "" {
+			known.KeyEnv = a.KeyVars[i]
 		}
 		result.Providers = append(result.Providers, known)
 	}

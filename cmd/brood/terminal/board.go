@@ -3,6 +3,7 @@ package terminal
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -73,7 +74,10 @@ func (b *Board) Introduce(title, remark, prompt string) {
 	for _, line := range b.prose(remark) {
 		b.print(b.paint(dim, line))
 	}
-	b.section("prose", b.prose("› **"+prompt+"**")...)
+	b.section("prose")
+	for _, line := range b.prose("› " + prompt) {
+		b.print(b.paint(bold, line))
+	}
 }
 
 // Show prints what has happened since the last frame, and redraws the cards.
@@ -86,8 +90,10 @@ func (b *Board) Show(f Frame) error {
 		b.section("notice", mark+Clean(n.Text))
 	}
 	for _, e := range f.New[f.Sessions[0].ID] {
-		if e.Kind == protocol.Report || e.Kind == protocol.Result && len(e.Peers) > 0 {
-			b.showCards(f.Cards)
+		// One frame may hold much, so a card is placed by the entry that mentions it.
+		if len(e.Peers) > 0 {
+			b.release()
+			b.showCards(slices.DeleteFunc(slices.Clone(f.Cards), func(c protocol.Card) bool { return !slices.Contains(e.Peers, c.ID) }))
 		}
 		b.showEntry(e)
 	}
