@@ -55,7 +55,7 @@ type Conversation struct {
 	revision, worktrees uint64
 	// editsUntold is set while readers wait to hear of edits in worktrees.
 	editsUntold bool
-	watchers            map[chan struct{}]struct{}
+	watchers    map[chan struct{}]struct{}
 	// senders wait for the turns that will read their messages.
 	senders   map[int]chan<- Outcome
 	asks      []*ask

@@ -144,6 +144,11 @@ func (g git) changes(ctx context.Context, from, to string) ([]Change, error) {
 	return g.diff(ctx, from, to, "--find-renames", "--numstat")
 }
 
+// names is changes without counting lines, which reads every changed file.
+func (g git) names(ctx context.Context, from, to string) ([]Change, error) {
+	return g.diff(ctx, from, to, "--find-renames")
+}
+
 func (g git) diff(ctx context.Context, from, to string, options ...string) ([]Change, error) {
 	if from == to {
 		return nil, nil

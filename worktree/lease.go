@@ -228,7 +228,7 @@ func (m *Manager) Settle(ctx context.Context, id string) (Result, error) {
 		if err != nil {
 			return Result{}, err
 		}
-		files, err := m.differ(r).changes(ctx, r.Base, s.head)
+		files, err := m.differ(r).names(ctx, r.Base, s.head)
 		return Result{Info: r.Info, Commit: s.head, Files: files, Ignored: r.newIgnored(s), Kept: true}, err
 	})
 }

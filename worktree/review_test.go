@@ -26,7 +26,7 @@ func TestW9_EachKindOfChangeShowsAsSuch(t *testing.T) {
 
 	v := must(r.m.Review(t.Context(), "child", 0))
 	equal(t, summary(v.Files), []string{"modified .gitattributes", "deleted b.txt", "added image", "renamed moved é\n.txt", "modified run", "typechange src/c.txt", "added x.lock"})
-	equal(t, v.Files, result.Files)
+	equal(t, summary(v.Files), summary(result.Files))
 	equal(t, []any{v.Files[3].OldPath, v.Files[3].Added, v.Files[4].Mode, v.Files[6].Binary, v.Ignored}, []any{"a.txt", 1, "100644", true, []string{"notes.log"}})
 	contains(t, v.Diff, "rename from a.txt", "+11\n", "deleted file mode", "old mode 100755", "new file mode 120000", "Binary files /dev/null and b/image")
 	equal(t, []any{v.Commit, v.Digest, v.Pages}, []any{result.Commit, fmt.Sprintf("%x", sha256.Sum256([]byte(v.Diff))), 1})

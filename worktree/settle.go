@@ -49,7 +49,7 @@ func (m *Manager) commit(ctx context.Context, r *record, s status) (tip string, 
 		if s.head == "" {
 			return r.Base, nil, nil
 		}
-		files, err = m.differ(r).changes(ctx, r.Base, s.head)
+		files, err = m.differ(r).names(ctx, r.Base, s.head)
 		return s.head, files, err
 	}
 	g := m.child(r)
@@ -58,7 +58,7 @@ func (m *Manager) commit(ctx context.Context, r *record, s status) (tip string, 
 		return "", nil, err
 	}
 	if len(s.entries) == 0 && s.branch == r.Branch && slices.Equal(parents, []string{s.head}) && !r.linkStaged(ctx, g) {
-		files, err = m.differ(r).changes(ctx, r.Base, s.head)
+		files, err = m.differ(r).names(ctx, r.Base, s.head)
 		return s.head, files, err
 	}
 	if err := r.breakLocks(ctx); err != nil {
@@ -70,7 +70,7 @@ func (m *Manager) commit(ctx context.Context, r *record, s status) (tip string, 
 	}
 	var group errgroup.Group
 	group.Go(func() (err error) {
-		files, err = m.differ(r).changes(ctx, r.Base, tree)
+		files, err = m.differ(r).names(ctx, r.Base, tree)
 		return err
 	})
 	tip, err = g.asBrood().commitTree(ctx, tree, cmp.Or(r.subject(), "Save a task's work")+"\n", false, parents...)

@@ -101,7 +101,7 @@ type Sides struct {
 // A Result is what a run left in its worktree (W6).
 type Result struct {
 	Info
-	// Commit is the tip of the branch, and Files its difference from the base.
+	// Commit is the tip of the branch, and Files its difference from the base, with no lines counted.
 	Commit string
 	Files  []Change
 	// Ignored are new ignored paths and nested repositories: they are not committed, and they keep the worktree.
