@@ -12,20 +12,20 @@ import (
 	"github.com/brood/brood/session/transcript"
 )
 
-// announce sends a child's first card, which ACP wants before any mention of it.
-// It says whether the conversation has such a session.
+// announce sends a child's first card, which ACP wants before any mention of it. Older children
+// go first, so every client lists them alike. It says whether the conversation has such a session.
 func (f *follower) announce(id string) bool {
 	c := f.cursors[id]
-	if c == nil || id == f.id || c.card != nil {
-		return c != nil
+	for c != nil && id != f.id && c.card == nil {
+		next := f.children[f.announced]
+		f.announced++
+		v := next.view
+		if f.history == live && ended(v.State) && v.Entries > 0 {
+			v.State = session.Running // Its text is yet to be sent, and its end must follow that.
+		}
+		f.sendCard(next, v)
 	}
-	v := c.view
-	f.announce(v.Parent)
-	if f.history == live && ended(v.State) && v.Entries > 0 {
-		v.State = session.Running // Its text is yet to be sent, and its end must follow that.
-	}
-	f.sendCard(c, v)
-	return true
+	return c != nil
 }
 
 func ended(s session.CardState) bool {

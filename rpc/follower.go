@@ -39,11 +39,15 @@ type follower struct {
 	stops atomic.Int64
 
 	// sending guards the rest, which is what the client has been told. It is held while writing.
-	sending   sync.Mutex
-	history   history
-	revision  uint64
-	cursors   map[string]*cursor
-	children  []*cursor // each parent before its own
+	sending  sync.Mutex
+	history  history
+	revision uint64
+	cursors  map[string]*cursor
+	children []*cursor // each parent before its own
+	// announced counts the leading children that the client knows.
+	announced int
+	// reader means that another process owns the conversation.
+	reader    bool
 	state     protocol.State
 	settings  session.Settings
 	commands  []session.Command
@@ -125,9 +129,10 @@ func (f *follower) round() {
 	}
 	snap := f.conversation.Snapshot(f.revision)
 	changed := f.track(snap.Sessions)
+	f.reader = snap.Owner != 0
 	if !f.client.paged {
 		for _, c := range changed {
-			f.sendSession(c, snap)
+			f.sendSession(c)
 		}
 	}
 	for _, c := range changed {

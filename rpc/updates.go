@@ -16,7 +16,7 @@ import (
 )
 
 // sendSession sends what is new in one session as ACP's own updates.
-func (f *follower) sendSession(c *cursor, snap session.Snapshot) {
+func (f *follower) sendSession(c *cursor) {
 	v := c.view
 	if v.ID != f.id && !f.client.subagents {
 		f.finishAskedCalls(c)
@@ -24,7 +24,7 @@ func (f *follower) sendSession(c *cursor, snap session.Snapshot) {
 	}
 	f.announce(v.ID)
 	// A client shows the prompts that it sends, unless they came from another.
-	echo := v.ID != f.id || f.history == replay || snap.Owner != 0
+	echo := v.ID != f.id || f.history == replay || f.reader
 	f.eachNew(c, func(e protocol.Entry, tool string) {
 		if e.Kind != protocol.Person || echo {
 			f.sendEntry(c, e, tool)
@@ -65,6 +65,13 @@ func (f *follower) eachNew(c *cursor, visit func(e protocol.Entry, tool string))
 
 func (f *follower) sendEntry(c *cursor, e protocol.Entry, tool string) {
 	id, message := c.view.ID, strconv.Itoa(e.Index)
+	// One round may hold a child's whole run. Its end goes before what its parent made of it.
+	for _, peer := range e.Peers {
+		if child := f.cursors[peer]; child != nil && child.view.Parent == id && e.Kind == protocol.Report {
+			f.sendSession(child)
+			f.sendCard(child, child.view)
+		}
+	}
 	switch e.Kind {
 	case protocol.Person:
 		for _, block := range contentOf(e) {

@@ -151,6 +151,12 @@ func (c *Conversation) greet(cat *catalog.Catalog) {
 	if n := len(cat.Withheld); n > 0 {
 		c.warn(fmt.Sprintf("This folder is not trusted, so %d of its settings that would run or allow something are off. `brood trust` lists them and turns them on.", n))
 	}
+	// A mistyped key here could leave a limit off, and only the VS Code extension shows diagnostics unasked.
+	for _, d := range cat.Diagnostics {
+		if d.Severity != catalog.Info && d.Path != "" && (d.Path == cat.SettingsPath(catalog.Everywhere) || d.Path == cat.SettingsPath(catalog.ThisProject)) {
+			c.warn(d.String())
+		}
+	}
 	c.connectServers(cat)
 }
 

@@ -80,7 +80,7 @@ func (u *user) write(name, text string) {
 }
 
 func (u *user) command(program string, args ...string) *exec.Cmd {
-	ctx, cancel := context.WithTimeout(u.t.Context(), time.Minute)
+	ctx, cancel := context.WithTimeout(u.t.Context(), 40*time.Second)
 	u.t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, program, args...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = u.cwd, u.env, time.Second

@@ -47,7 +47,7 @@ func TestRunWritesJSON(t *testing.T) {
 	}
 
 	out, _ = greeter(t).brood(0, "run", "--permission-mode", "bypassPermissions", "--output-format", "stream-json", "Mend the greeting")
-	lines := gjson.Get(out, "..@this")
+	lines := gjson.Parse("[" + strings.ReplaceAll(strings.TrimSpace(out), "\n", ",") + "]")
 	call := lines.Get(`#(subtype=="task_started")#|2.tool_use_id`).String()
 	inOrder(t, out, `"init"`, `"id":"`+call, `"task_started"`, `"name":"Edit"`, `"parent_tool_use_id":"`+call, `"task_notification"`, greetersAnswer)
 	if last := lines.Get("@reverse.0"); last.Get("result").String() != greetersAnswer || last.Get("num_turns").Int() != lines.Get(`#(type=="result")#|#`).Int() {
@@ -87,9 +87,9 @@ func TestL6_RunEndsWithItsOwnCodeAtTheSpendLimit(t *testing.T) {
 	u := newUser(t, func(*scripted.Request) scripted.Reply {
 		return scripted.Use(scripted.Tool("Glob", object{"pattern": "*"}))
 	})
-	u.write("../home/brood/settings.json", `{"limits": {"spend": 0.01}}`)
+	u.write("../home/brood/settings.json", `{"limits": {"spendUSD": 0.01, "lane": 2}}`)
 	_, errs := u.brood(exitHalted, "run", "Go on for ever")
-	inOrder(t, errs, "brood: ", "$0.01")
+	inOrder(t, errs, `unknown limit "lane"`, "brood: ", "$0.01")
 }
 
 func TestL4_RunEndsWithItsOwnCodeWhenAgentsKeepWakingEachOther(t *testing.T) {

@@ -19,6 +19,7 @@ const libraries = {
       .onRequest("elicitation/create", ({ params }) => on.elicitation(params))
       .onNotification("session/update", ({ params }) => on.notification("session/update", params))
       .onNotification("_brood/turn", (params) => params, ({ params }) => on.notification("_brood/turn", params))
+      .onNotification("_brood/state", (params) => params, ({ params }) => on.notification("_brood/state", params))
       .connectWith(acp.ndJsonStream(Writable.toWeb(output), Readable.toWeb(input)), (agent) => work((method, params) => agent.request(method, params))),
 
   async "vscode-jsonrpc"(input, output, on, work) {
@@ -43,7 +44,7 @@ async function withSidecar(work) {
   output.on("data", (chunk) => sent.push(chunk) && sidecar.stdin.write(chunk));
 
   const events = new EventEmitter();
-  const seen = { cards: new Map(), states: new Set(), text: {}, asks: [], turn: {} };
+  const seen = { cards: new Map(), states: new Set(), text: {}, asks: [], turn: {}, state: {} };
   const on = {
     permission({ sessionId, options, _meta }) {
       assert.equal(seen.cards.get(sessionId).state, "waiting");
@@ -51,7 +52,8 @@ async function withSidecar(work) {
       return { outcome: { outcome: "selected", optionId: options.find((o) => o.kind === "allow_once").optionId } };
     },
     elicitation: ({ requestedSchema }) => ({ action: "accept", content: { q1: requestedSchema.properties.q1.oneOf[1].const } }),
-    notification(method, { sessionId, update, turn }) {
+    notification(method, { sessionId, update, turn, state }) {
+      if (method === "_brood/state") seen.state = state;
       if (method === "_brood/turn") seen.turn = turn;
       if (update?.sessionUpdate === "subagent_update") {
         seen.cards.set(update.sessionId, update._meta.brood.card);
@@ -87,7 +89,7 @@ const first = await withSidecar(async (request, seen, until) => {
   ({ sessionId } = await request("session/new", { cwd, mcpServers: [] }));
   const { stopReason } = await request("session/prompt", { sessionId, prompt: text("Mend the greeting") });
   assert.equal(stopReason, "end_turn");
-  await until(() => seen.text[sessionId]?.includes("Answer:") && !seen.turn.running);
+  await until(() => seen.text[sessionId]?.includes("Answer:") && seen.state.quiet && seen.turn.number === seen.state.turn.number);
 
   assert.deepEqual(summary(seen), ["Read notes: done", "Search code: done", "Fix greeting: done"]);
   assert.deepEqual([...seen.states].sort(), ["idle", "requires_action", "running"]);
