@@ -26,9 +26,10 @@ func TestW12_W13_W14_AnEditorReviewsCommentsAppliesMergesAndDiscards(t *testing.
 		}
 		return scripted.Say("Done.")
 	}, worker("kept"), worker("dropped")))
+	w.env = append(w.env, "GIT_CONFIG_NOSYSTEM=1")
 	git := func(args ...string) string {
 		cmd := exec.Command("git", args...)
-		cmd.Dir, cmd.Env = w.cwd, append(w.env, "GIT_CONFIG_NOSYSTEM=1")
+		cmd.Dir, cmd.Env = w.cwd, w.env
 		out, err := cmd.CombinedOutput()
 		if err != nil {
 			t.Fatalf("git %s: %v\n%s", args, err, out)

@@ -7,6 +7,7 @@ import (
 	"io"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -20,6 +21,8 @@ type tenancy struct {
 	lease *worktree.Lease
 	// parentDirty asks git once, when the child's first answer begins.
 	parentDirty func() bool
+	// kept lists the worktrees that left no room for this one, which is too long for the cause of a failure (W7).
+	kept string
 }
 
 // enterWorktree leases an isolated child's worktree. Its files are filled in
@@ -35,10 +38,14 @@ func (r *run) enterWorktree(ctx context.Context) error {
 		Limit: settings.Limit, Trusted: r.catalog.Trusted, SymlinkDirectories: settings.SymlinkDirectories,
 		Setup: r.worktreeSetup(settings.Setup),
 	})
+	var full *worktree.Refusal
+	if errors.As(err, &full) && full.Reason == worktree.LimitReached {
+		r.tenancy.kept, full.Files = "Worktrees kept: "+strings.Join(full.Files, ", "), nil
+	}
 	if err != nil {
 		return fmt.Errorf("the worktree could not be made: %w", err)
 	}
-	r.tenancy = tenancy{lease, sync.OnceValue(func() bool { return lease.New && lease.ParentDirty(ctx) })}
+	r.tenancy = tenancy{lease: lease, parentDirty: sync.OnceValue(func() bool { return lease.New && lease.ParentDirty(ctx) })}
 	return r.edit(func(ch *change) error {
 		if lease.New && s.Worktree != nil {
 			ch.append(s, note("Your earlier worktree is gone. You have a new one at the same path, from commit "+lease.Base+": read files again before you rely on them."))
@@ -148,7 +155,7 @@ func (r *run) inParentCheckout(path string) string {
 func (r *run) leaveWorktree(ctx context.Context) (string, error) {
 	lease := r.tenancy.lease
 	if lease == nil {
-		return "", nil
+		return r.tenancy.kept, nil
 	}
 	made := r.awaitWorktree(ctx)
 	left, err := lease.End(ctx)

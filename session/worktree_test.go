@@ -376,3 +376,20 @@ func TestW12_W13_TheParentIsToldWhatThePersonDidAndIsNotWoken(t *testing.T) {
 	wantIn(t, c.requests("root")[before].LastUserText(), "uncommitted: b.txt", "discarded it")
 	wantSameText(t, c.Snapshot(0).Sessions[1].Branch, "")
 }
+
+func TestW8_ReadersHearOfARunningChildsEdits(t *testing.T) {
+	t.Parallel()
+	c := newCheckout(t)
+	c.begin()
+	edit := make(chan struct{})
+	c.then("work", func() scripted.Reply { <-edit; return scripted.Use(writingFile("b.txt", "b")) })
+	c.queue("work", runningShell("tail -f a.txt"))
+	c.queue("root", isolatedTask("work", true))
+	c.send(c.ID(), "root")
+	before := c.until("a worktree", func(s session.Snapshot) bool { return s.Worktrees > 0 }).Worktrees
+	close(edit)
+	c.until("news of the edit", func(s session.Snapshot) bool {
+		list, err := c.Worktrees(t.Context())
+		return err == nil && s.Worktrees > before && list[0].State == worktree.Running && len(list[0].Files) == 1
+	})
+}

@@ -97,6 +97,8 @@ func (h hooks) inspectResult(ctx context.Context, scratch, tree string) error {
 
 // afterMerge returns what the person should know of the hooks.
 func (h hooks) afterMerge(ctx context.Context) (note string) {
+	// A post-merge hook compares ORIG_HEAD with HEAD, and the person undoes the merge with it.
+	_ = h.git.do(ctx, "update-ref", "ORIG_HEAD", h.status.head)
 	var skipped []string
 	for _, name := range []string{"pre-merge-commit", "prepare-commit-msg", "commit-msg", "post-merge"} {
 		if !h.trusted && h.has(name) {
@@ -106,8 +108,6 @@ func (h hooks) afterMerge(ctx context.Context) (note string) {
 	if len(skipped) > 0 {
 		return "The folder is not trusted, so these git hooks did not run: " + strings.Join(skipped, ", ") + "."
 	}
-	// A post-merge hook compares ORIG_HEAD with HEAD, and the person undoes the merge with it.
-	_ = h.git.do(ctx, "update-ref", "ORIG_HEAD", h.status.head)
 	var refusal *Refusal
 	if errors.As(h.run(ctx, h.git, "post-merge", "0"), &refusal) {
 		return refusal.Problem + "."

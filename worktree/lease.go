@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -143,7 +144,7 @@ func (m *Manager) admit(ctx context.Context, r *record, limit int) error {
 	var kept []string
 	for _, other := range all {
 		if other.Conversation == r.Conversation && other.Phase != removing {
-			kept = append(kept, strings.TrimSpace(fmt.Sprintf("%s %s (%s)", other.Name, other.ID, other.Task)))
+			kept = append(kept, fmt.Sprintf("%s (%.60s)", cmp.Or(other.Name, other.ID), other.subject()))
 		}
 	}
 	if len(kept) >= limit {

@@ -64,17 +64,24 @@ func (m *Manager) remove(ctx context.Context, r *record) error {
 		return err
 	}
 	m.reached("unregistered")
-	os.Remove(filepath.Join(r.Common, r.ref()+".lock"))
-	if r.Tip != "" && !gone(r.Common) {
-		// If the branch has moved on, someone has put work on it, and it stays.
-		if err := m.repo(r).asBrood().do(ctx, "update-ref", "-d", r.ref(), r.Tip); err != nil {
-			if tip, _ := m.repo(r).resolve(ctx, r.ref()); tip == r.Tip || ctx.Err() != nil {
-				return err
-			}
-		}
+	if err := m.deleteBranch(ctx, r); err != nil {
+		return err
 	}
 	os.Remove(m.file(r.ID + ".diff"))
 	return os.Remove(m.file(r.ID + ".json"))
+}
+
+// deleteBranch spares a branch that has moved on, or that the person has checked out.
+func (m *Manager) deleteBranch(ctx context.Context, r *record) error {
+	os.Remove(filepath.Join(r.Common, r.ref()+".lock")) // a killed creation leaves one
+	if r.Tip == "" || gone(r.Common) {
+		return nil
+	}
+	now, err := m.repo(r).line(ctx, "for-each-ref", "--format=%(objectname)%(worktreepath)", r.ref())
+	if err != nil || now != r.Tip {
+		return err
+	}
+	return m.repo(r).asBrood().do(ctx, "update-ref", "-d", r.ref(), r.Tip)
 }
 
 // unregister deletes the worktree's git folder, even one that `git worktree add` named and then was killed.

@@ -211,3 +211,12 @@ func TestW12_DiscardKeepsTheWorkUnderARef(t *testing.T) {
 	r.git("gc", "-q", "--prune=now")
 	equal(t, []string{r.git("rev-parse", d.Ref), r.git("show", d.Ref+":new"), r.git("show", d.Ref+":later")}, []string{d.Commit, "committed", "not committed"})
 }
+
+func TestW12_DiscardSparesABranchThatThePersonIsOn(t *testing.T) {
+	r := newRepo(t)
+	result := r.work("child", "new", "n")
+	r.git("worktree", "remove", result.Path)
+	r.git("switch", "-q", result.Branch)
+	must(r.m.Discard(t.Context(), "child"))
+	equal(t, r.git("rev-parse", "HEAD"), result.Commit)
+}

@@ -3,6 +3,7 @@
 package checkout
 
 import (
+	"errors"
 	"io"
 	"time"
 
@@ -23,7 +24,7 @@ func openAt(dir int, name string, flags int, perm uint32) (int, error) {
 
 func retry(call func() (int, error)) (int, error) {
 	for {
-		if n, err := call(); err != unix.EINTR {
+		if n, err := call(); !errors.Is(err, unix.EINTR) {
 			return n, err
 		}
 	}
