@@ -214,7 +214,7 @@ func (ch *change) answer(r *run, call transcript.Block, res result) {
 		s.Last.FailedCalls++
 	}
 	if s.Worktree != nil && (res.Changed != nil || call.Name == "Bash") {
-		ch.worktreeEdited()
+		ch.watch.edited = true
 	}
 	for _, path := range res.Changed {
 		if path = relative(s.workDir(), path); len(s.Last.Changed) < maxChanged && !slices.Contains(s.Last.Changed, path) {

@@ -53,9 +53,8 @@ type Conversation struct {
 	timer, poll       *time.Timer
 
 	revision, worktrees uint64
-	// editsUntold is set while readers wait to hear of edits in worktrees.
-	editsUntold bool
-	watchers    map[chan struct{}]struct{}
+	watch               worktreeWatch
+	watchers            map[chan struct{}]struct{}
 	// senders wait for the turns that will read their messages.
 	senders   map[int]chan<- Outcome
 	asks      []*ask

@@ -52,6 +52,7 @@ func (r *run) enterWorktree(ctx context.Context) error {
 		}
 		s.Worktree = &isolation{Root: lease.Path, Cwd: lease.Cwd, Parent: lease.Parent, Origin: lease.Origin, Branch: lease.Branch, Base: lease.Base}
 		ch.worktrees++
+		ch.watchWorktrees()
 		ch.touch(s)
 		return nil
 	})
@@ -214,21 +215,25 @@ func (c *Conversation) settleWorktrees() map[*session]string {
 	return left
 }
 
-// editsInterval spaces out news of running children's edits: a reader answers each with a git status of every worktree.
-const editsInterval = 2 * time.Second
+// lookInterval spaces out looks at the worktrees: a reader answers each piece of news with a git status of them all.
+const lookInterval = 2 * time.Second
 
-// worktreeEdited tells readers, soon, that a running child may have changed its files. The caller holds the lock.
-func (c *Conversation) worktreeEdited() {
-	if c.editsUntold {
+// A worktreeWatch brings readers the changes that no operation of this
+// conversation announces: a running child's edits, and removals by other processes.
+type worktreeWatch struct{ due, edited bool }
+
+// watchWorktrees arranges the next look, unless the conversation is closed. The caller holds the lock.
+func (c *Conversation) watchWorktrees() {
+	if c.watch.due || c.watchers == nil {
 		return
 	}
-	c.editsUntold = true
-	time.AfterFunc(editsInterval, func() {
+	c.watch.due = true
+	time.AfterFunc(lookInterval, func() {
 		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.editsUntold = false
-		c.worktrees++
-		c.publish()
+		edited := c.watch.edited
+		c.watch = worktreeWatch{}
+		c.mu.Unlock()
+		c.noticeWorktrees(edited)
 	})
 }
 
@@ -239,11 +244,14 @@ func (c *Conversation) noticeWorktrees(changed bool) {
 	defer c.mu.Unlock()
 	var lost []*session
 	for _, s := range c.sessions {
-		if s.run == nil && s.Worktree != nil && s.Worktree.Branch != "" {
-			if _, ok := c.engine.Worktrees().Has(s.id); !ok {
-				s.loseWorktree()
-				lost = append(lost, s)
-			}
+		if s.Worktree == nil || s.Worktree.Branch == "" {
+			continue
+		}
+		if _, kept := c.engine.Worktrees().Has(s.id); kept || s.run != nil {
+			c.watchWorktrees()
+		} else {
+			s.loseWorktree()
+			lost = append(lost, s)
 		}
 	}
 	if changed || lost != nil {

@@ -377,7 +377,7 @@ func TestW12_W13_TheParentIsToldWhatThePersonDidAndIsNotWoken(t *testing.T) {
 	wantSameText(t, c.Snapshot(0).Sessions[1].Branch, "")
 }
 
-func TestW8_ReadersHearOfARunningChildsEdits(t *testing.T) {
+func TestW8_ReadersHearOfEditsAndOfRemovalsElsewhere(t *testing.T) {
 	t.Parallel()
 	c := newCheckout(t)
 	c.begin()
@@ -392,4 +392,10 @@ func TestW8_ReadersHearOfARunningChildsEdits(t *testing.T) {
 		list, err := c.Worktrees(t.Context())
 		return err == nil && s.Worktrees > before && list[0].State == worktree.Running && len(list[0].Files) == 1
 	})
+
+	view, _ := c.child(1)
+	must(t, c.Stop(view.ID))
+	_, err := c.newEngine().Worktrees().Discard(t.Context(), view.ID)
+	must(t, err)
+	c.until("news of the removal", func(s session.Snapshot) bool { return s.Sessions[1].Branch == "" })
 }
