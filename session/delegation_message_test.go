@@ -20,6 +20,7 @@ func TestT1_MessagesReachARunningChildTogetherBeforeItsNextStep(t *testing.T) {
 	wantOrder(t, s.next("ada").news, "First.", "Second.")
 }
 
+// claude-code#94728: resuming a child missed the prompt cache.
 func TestT1_AChildThatHasEndedRunsAgainWithItsWholeTranscript(t *testing.T) {
 	for state, end := range map[session.CardState]func(*stage, *step){
 		session.Done:    func(_ *stage, ada *step) { ada.say("Done.") },
@@ -30,13 +31,15 @@ func TestT1_AChildThatHasEndedRunsAgainWithItsWholeTranscript(t *testing.T) {
 			s := newStage(t)
 			main := s.launch("ada")
 			s.next("ada").sayAndUse("Earlier work.", look())
-			end(s, s.next("ada"))
+			last := s.next("ada")
+			end(s, last)
 			s.card(1, state)
 
 			main.use(message("ada", "Once more."))
 			s.next("main", "runs again").say("Asked.")
 			ada := s.next("ada", "Once more.")
 			wantIn(t, ada.history(), "You are ada.", "Earlier work.")
+			wantEqual(t, "it extends its last request", ada.Extends(last.Request), true)
 			ada.say("The new answer.")
 			wantNotIn(t, s.next("main", "The new answer.").news, "Earlier work.")
 		})
