@@ -727,8 +727,6 @@ export interface WorktreeChange {
   /** Added and Deleted count lines. */
   added: number;
   deleted: number;
-  /** blob names the new side's content. */
-  : string;
 }
 
 /** A Comment is the person's remark on lines of a diff (W14). */

@@ -107,6 +107,9 @@ func (m *model) fields(t reflect.Type) []field {
 			fields = append(fields, m.fields(f.Type)...)
 			continue
 		}
+		if !f.IsExported() {
+			continue
+		}
 		name, options, _ := strings.Cut(f.Tag.Get("json"), ",")
 		optional := options != ""
 		fields = append(fields, field{name, m.docs[t.String()+"."+f.Name], optional, !optional && f.Type.Kind() == reflect.Pointer, f.Type})
