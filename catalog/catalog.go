@@ -113,7 +113,7 @@ type Catalog struct {
 	Settings     Settings
 	Hooks        []Hook
 	MCPServers   []MCPServer
-	// Diagnostics include Withheld and Broken.
+	// Diagnostics also tell of all that is Withheld or Broken.
 	Diagnostics []Diagnostic
 	// Broken lists settings that could not be read. Their deny rules are unknown, so nothing may run: see Err.
 	Broken []Diagnostic

@@ -93,17 +93,18 @@ func (c *Catalog) agentEntries(permitted func(*Agent) bool) []listed {
 	var entries []listed
 	for _, a := range c.Agents {
 		if a.Name != Claude && c.Reachable(a, permitted) {
-			entries = append(entries, listed{a.Name, a.Description, a.toolNote(), a.Origin.Scope})
+			entries = append(entries, listed{a.Name, a.Description, a.ToolNote(), a.Origin.Scope})
 		}
 	}
 	return entries
 }
 
-func (a *Agent) toolNote() string {
+// ToolNote sums up the agent's tools in a short line.
+func (a *Agent) ToolNote() string {
 	note := "all tools"
 	switch {
 	case a.General():
-		return "your tools"
+		return "the caller's tools"
 	case a.ReadOnly && a.Origin.Scope == BuiltIn:
 		return "read-only: Read, Glob, Grep, Bash, WebFetch"
 	case len(a.Tools) > 0 && !slices.Contains(a.Tools, "*"):

@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -81,7 +82,7 @@ func (l *loader) hook(p place, at Origin, event string, v gjson.Result) (Hook, b
 	case h.Command == "":
 		l.report(Error, at, "this %s hook does not run: it has no command", event)
 	case p.untrusted:
-		l.withhold(at, "the "+h.Event+" hook "+clip(h.Command, 200))
+		l.withhold(at, "the "+h.Event+" hook: "+clip(h.Command+" "+strings.Join(h.Args, " "), 200))
 	default:
 		if v.Get("asyncRewake").Bool() {
 			l.report(Warning, at, "this hook runs in the background, but asyncRewake wakes nobody in Brood")

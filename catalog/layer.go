@@ -3,8 +3,10 @@ package catalog
 import (
 	"encoding/json"
 	"fmt"
+	"maps"
 	"math"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -39,9 +41,18 @@ func (y layer) granted(what string, v gjson.Result) bool {
 		return true
 	}
 	if len(elements(v)) > 0 && v.Raw != "{}" {
-		y.withhold(y.doc.at(v), what)
+		y.withhold(y.doc.at(v), what+": "+outline(v))
 	}
 	return false
+}
+
+// outline shows a value to the person who decides on trust. Of an object it shows the keys, since env and
+// providers may hold secrets.
+func outline(v gjson.Result) string {
+	if !v.IsObject() {
+		return clip(strings.Join(stringList(v), ", "), 400)
+	}
+	return clip(strings.Join(slices.Sorted(maps.Keys(stringMap(v))), ", "), 400)
 }
 
 func (y layer) warn(v gjson.Result, format string, args ...any) {

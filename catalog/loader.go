@@ -137,7 +137,9 @@ func (l *loader) report(severity Severity, at Origin, format string, args ...any
 }
 
 func (l *loader) withhold(at Origin, what string) {
-	l.c.Withheld = append(l.c.Withheld, l.report(Warning, at, "withheld until you trust this folder (brood trust): %s", what))
+	d := l.report(Warning, at, "off until you trust this folder (brood trust grant): %s", what)
+	d.Message = what
+	l.c.Withheld = append(l.c.Withheld, d)
 }
 
 // A lineError is a problem at one line of a file.

@@ -118,7 +118,7 @@ func (l *loader) servers(p place, doc *document, section gjson.Result) []MCPServ
 			name = "plugin_" + p.plugin.name + "_" + name
 		}
 		if p.untrusted {
-			l.withhold(doc.at(v), "the MCP server "+name)
+			l.withhold(doc.at(v), "the MCP server "+name+": "+serverOutline(v))
 			continue
 		}
 		s := l.server(p, doc.at(v), name, v)
@@ -129,6 +129,12 @@ func (l *loader) servers(p place, doc *document, section gjson.Result) []MCPServ
 		servers = append(servers, s)
 	}
 	return servers
+}
+
+// serverOutline says what a server would run or contact, with its variables as they are written.
+func serverOutline(v gjson.Result) string {
+	address, _, _ := strings.Cut(v.Get("url").Str, "?")
+	return clip(strings.Join(slices.Concat([]string{address, v.Get("command").Str}, stringList(v.Get("args"))), " "), 200)
 }
 
 // serverName keeps the characters that providers accept in a tool's name.

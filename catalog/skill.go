@@ -199,7 +199,7 @@ func (d *definition) readSkillGrants(s *Skill) {
 	switch rules := d.list("allowedtools", toolSeparators); {
 	case len(rules) == 0:
 	case d.place.untrusted:
-		d.withhold(at, "allowed-tools")
+		d.withhold(at, "allowed-tools: "+clip(strings.Join(rules, ", "), 400))
 	case d.switches.managedRulesOnly && d.place.scope != Managed:
 		d.report(Warning, at, "allowed-tools is ignored: managed settings set allowManagedPermissionRulesOnly")
 	default:

@@ -149,7 +149,7 @@ func (c *Conversation) greet(cat *catalog.Catalog) {
 		return
 	}
 	if n := len(cat.Withheld); n > 0 {
-		c.warn(fmt.Sprintf("This folder is not trusted, so %d of its settings that would run or allow something are off. `brood trust` lists them and turns them on.", n))
+		c.warn(fmt.Sprintf("This folder is not trusted, so %d of its settings that would run or allow something are off. `brood trust` lists them, and `brood trust grant` turns them on.", n))
 	}
 	// A mistyped key here could leave a limit off, and only the VS Code extension shows diagnostics unasked.
 	for _, d := range cat.Diagnostics {

@@ -66,6 +66,8 @@ func (a *app) root() *cobra.Command {
 		a.deleteCommand(),
 		a.logCommand(),
 		a.worktreeCommand(),
+		a.agentsCommand(),
+		a.trustCommand(),
 	)
 	return root
 }

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"encoding/json"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+)
+
+func TestA3_BroodAgentsPrintsTheCatalogAndItsDiagnostics(t *testing.T) {
+	u := newUser(t, nil)
+	u.write(".claude/agents/a.md", "---\nname: auditor\ndescription: Audits.\ntools: Read, Grep\nmodel: haiku\n---\nAudit.\n")
+	u.write(".claude/agents/b.md", "---\nname: bare\ndescription: Bare.\n---\n")
+	u.write(".claude/agents/c\x1b[2J.md", "---\n\nname: nameless\n---\n")
+	path := func(name string) string { return filepath.Join(u.cwd, ".claude", "agents", name) }
+
+	out, _ := u.brood(0, "agents", "--json")
+	var got map[string][]object
+	if err := json.Unmarshal([]byte(out), &got); err != nil {
+		t.Fatal(err)
+	}
+	got["agents"] = slices.DeleteFunc(got["agents"], func(a object) bool { return a["source"] == "built-in" })
+	want := map[string][]object{
+		"agents": {
+			{"name": "auditor", "description": "Audits.", "tools": []any{"Read", "Grep"}, "model": "haiku", "source": "project", "path": path("a.md")},
+			{"name": "bare", "description": "Bare.", "tools": nil, "model": nil, "source": "project", "path": path("b.md")},
+		},
+		"diagnostics": {{"path": path("c\x1b[2J.md"), "line": 3.0, "message": "skipped: it has no description: add one that says when to use this agent"}},
+	}
+	if !reflect.DeepEqual(got, want) {
+		t.Errorf("got  %v\nwant %v", got, want)
+	}
+
+	out, _ = u.brood(0, "agents")
+	inOrder(t, out, "Explore", "built-in", "auditor", "project", "haiku", "Read, Grep", "error: ", "c␛[2J.md:3: skipped")
+}
+
+func TestP3_BroodTrustShowsGrantsAndRevokes(t *testing.T) {
+	u := newUser(t, nil)
+	u.write(".claude/settings.json", `{"permissions": {"allow": ["Bash(make *)"]},
+		"env": {"TOKEN": "secret"}}`)
+	u.write(".mcp.json", `{"mcpServers": {"db": {"command": "npx", "args": ["db-server"]}}}`)
+	off := []string{"settings.json:1: allow rules: Bash(make *)", "settings.json:2: env: TOKEN", ".mcp.json:1: the MCP server db: npx db-server"}
+	says := func(args string, parts ...string) {
+		t.Helper()
+		out, _ := u.brood(0, strings.Fields(args)...)
+		inOrder(t, out, parts...)
+		if strings.Contains(out, "secret") {
+			t.Errorf("a value of env is shown:\n%s", out)
+		}
+	}
+	says("trust", append([]string{u.cwd + " is not trusted"}, off...)...)
+	says("trust show", "is not trusted")
+	says("trust grant", append([]string{"is trusted", "now on"}, off...)...)
+	says("trust", "is trusted")
+	says("agents --json", `"diagnostics":[]`)
+	says("trust revoke", append([]string{"is not trusted"}, off...)...)
+	u.brood(2, "trust", "grnat")
+}
