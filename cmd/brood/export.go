@@ -93,23 +93,21 @@ func (x *export) writeMarkdown(out io.Writer) error {
 			paragraph("## sub-%d: %s", c.Number, terminal.Line(c.Title))
 			paragraph("%s. %s on %s. %s.", rpc.Label(c), c.Agent, c.Model, terminal.Spent(c.Usage))
 		}
-		calls := map[string]protocol.Call{}
+		results := map[string]protocol.Entry{}
 		for _, e := range s.Entries {
-			switch e.Kind {
-			case protocol.Note:
-			case protocol.Result:
-				call := calls[e.CallID]
-				paragraph("**%s**%s\n\n%s\n\n%s", call.Name, map[bool]string{true: " (failed)"}[e.IsError], rpc.Fenced(string(call.Input)), rpc.Fenced(e.Text))
-			default:
-				if e.Text != "" {
-					paragraph("### %s\n\n%s", heading(e.Kind), e.Text)
-				}
+			results[e.CallID] = e
+		}
+		for _, e := range s.Entries {
+			if e.Text != "" && e.Kind != protocol.Result {
+				paragraph("### %s\n\n%s", heading(e.Kind), e.Text)
 			}
 			for _, image := range e.Images {
 				paragraph("*An image (%s), which the JSON export holds.*", image.MimeType)
 			}
 			for _, call := range e.Calls {
-				calls[call.ID] = call
+				result := results[call.ID]
+				paragraph("**%s**%s", call.Name, map[bool]string{true: " (failed)"}[result.IsError])
+				paragraph("%s\n\n%s", rpc.Fenced(string(call.Input)), rpc.Fenced(result.Text))
 			}
 		}
 	}

@@ -1,11 +1,13 @@
 package terminal
 
 import (
-	"fmt"
+	"cmp"
 	"io"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tidwall/gjson"
 
 	"github.com/brood/brood/rpc/protocol"
 	"github.com/brood/brood/session"
@@ -82,13 +84,6 @@ func (b *Board) Introduce(title, remark, prompt string) {
 
 // Show prints what has happened since the last frame, and redraws the cards.
 func (b *Board) Show(f Frame) error {
-	for _, n := range f.Notices {
-		mark := b.paint(yellow, "! ")
-		if n.IsError {
-			mark = b.paint(red, "! ")
-		}
-		b.section("notice", mark+Clean(n.Text))
-	}
 	for _, e := range f.New[f.Sessions[0].ID] {
 		// One frame may hold much, so a card is placed by the entry that mentions it.
 		if len(e.Peers) > 0 {
@@ -101,9 +96,34 @@ func (b *Board) Show(f Frame) error {
 		b.release()
 	}
 	b.showCards(f.Cards)
+	for _, n := range f.Notices {
+		b.showNotice(n)
+	}
 	// Nobody reading the progress is no reason to stop the work.
 	_ = b.draw(b.area(f))
 	return nil
+}
+
+func (b *Board) showNotice(n session.Notice) {
+	mark, color := "! ", yellow
+	if n.IsError {
+		color = red
+	}
+	for line := range strings.SplitSeq(Clean(n.Text), "\n") {
+		for _, row := range b.fold(line, 2) {
+			b.section("notice", b.paint(color, mark)+row)
+			mark = "  "
+		}
+	}
+}
+
+// fold wraps plain text that is shown with an indent. Elsewhere than on a terminal, a line stays a line.
+func (b *Board) fold(line string, indent int) []string {
+	if !b.live {
+		return []string{line}
+	}
+	width, _ := b.size()
+	return new(screen).wrap(line, min(width, widest)-indent-1)
 }
 
 func (b *Board) release() {
@@ -152,9 +172,18 @@ func (b *Board) showResult(call protocol.Call, e protocol.Entry, width int) {
 	switch {
 	case call.Name == "Bash" && len(lines) > 1:
 		lines = lines[max(len(lines)-4, 0):]
-	case e.IsError || call.Name == "Bash" || call.Name == "integrate_worktree":
-		plain := screen{}
-		lines = plain.wrap(clip(lines[0], 4*width), width)
+	case e.IsError:
+		// What follows the first sentence is advice to the model.
+		cause, _, _ := strings.Cut(lines[0], ". ")
+		lines = b.fold(clip(cause, 3*width), 6)
+	case call.Name == "Bash" || call.Name == "integrate_worktree":
+		lines = lines[:1]
+	case call.Name == "TodoWrite":
+		lines = nil
+		for _, todo := range gjson.GetBytes(call.Input, "todos").Array() {
+			mark := map[string]string{"completed": "✓", "in_progress": "›"}[todo.Get("status").String()]
+			lines = append(lines, cmp.Or(mark, "○")+" "+Line(todo.Get("content").String()))
+		}
 	case call.Name == "review_worktree":
 		b.showDiff(lines, width)
 		return
@@ -220,7 +249,9 @@ func (b *Board) End(end End) error {
 		b.section("prose", b.paint(dim, summary+Spent(end.Spent)))
 	}
 	if end.Interrupted && !b.Scratch {
-		b.section("prose", fmt.Sprintf("Interrupted. To go on: brood run --resume %s \"Go on\"", end.ID))
+		b.section("prose", "Interrupted. To go on:", "  brood run --resume "+end.ID+` "Go on"`)
+	} else if end.Outcome.Stop == "" && !end.Interrupted {
+		b.section("prose", "Nothing was left to do. Give a prompt to go on.")
 	}
 	_ = b.draw(nil)
 	return err

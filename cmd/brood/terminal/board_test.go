@@ -73,7 +73,7 @@ func TestOnlyTheBoardsOwnEscapesReachATerminal(t *testing.T) {
 	if err := cmp.Or(b.Show(f), b.End(End{Outcome: session.Outcome{Text: nasty}})); err != nil {
 		t.Fatal(err)
 	}
-	rest := regexp.MustCompile(`\x1b\[(\d+m|A|J|\?7[hl]|\?2026[hl])|\r`).ReplaceAllString(out.String(), "")
+	rest := regexp.MustCompile(`\x1b\[(\d+m|A|J|K|\?7[hl]|\?2026[hl])|\r`).ReplaceAllString(out.String(), "")
 	if strings.ContainsFunc(rest, acts) || !strings.Contains(rest, "␛]52") {
 		t.Errorf("%q", rest)
 	}

@@ -73,23 +73,30 @@ func (b *Board) card(c protocol.Card, took time.Duration) []string {
 	width, _ := b.size()
 	width = min(width, widest) - 1
 	const label = 12
-	figures := fmt.Sprintf("%6s %7s tokens", duration(elapsed(c)), count(input(c.Usage)+c.Usage.Output))
-	if !c.Usage.Unpriced {
-		figures += fmt.Sprintf("%8s", price(c.Usage))
+	agent, clock, spent := fit(Line(c.Agent), 16), fmt.Sprintf("%6s", duration(elapsed(c))), ""
+	if input(c.Usage) > 0 {
+		if spent = fmt.Sprintf(" %7s tokens", count(input(c.Usage)+c.Usage.Output)); !c.Usage.Unpriced {
+			spent += fmt.Sprintf("%8s", price(c.Usage))
+		}
 	}
-	switch {
-	case width < 70:
-		figures = fmt.Sprintf("%6s", duration(elapsed(c)))
-	case width >= 95:
-		figures = fit(Line(c.Agent), 16) + figures
-	}
-	title := fit(Line(c.Title), max(width-5-label-columns(figures), 10))
 	if c.State == protocol.Queued {
-		figures = ""
+		clock, spent = "", ""
 	}
+	// The columns that there is room for.
+	figures, room := clock, 6
+	if width >= 70 {
+		figures, room = clock+spent, room+23
+	}
+	if width >= 95 {
+		figures, room = agent+figures, room+16
+	}
+	title := fit(Line(c.Title), max(width-5-label-room, 10))
 	lines := []string{"  " + b.paint(color, mark) + " " + b.paint(bold, title) + " " + b.paint(color, fit(rpc.Label(c), label)) + b.paint(dim, figures)}
-	if c.State == protocol.Running || c.State == protocol.Waiting || c.State == protocol.Failed {
-		lines = append(lines, b.paint(dim, "    └ "+clip(Line(cmp.Or(c.Activity, c.Agent)), width-6)))
+	switch activity := Line(cmp.Or(c.Activity, c.Agent)); c.State {
+	case protocol.Running, protocol.Waiting:
+		lines = append(lines, b.paint(dim, "    └ "+clip(activity, width-6)))
+	case protocol.Failed:
+		lines = append(lines, b.paint(dim, "    └ "+strings.Join(b.fold(activity, 6), "\n      ")))
 	}
 	return lines
 }
@@ -152,6 +159,8 @@ func (b *Board) status(f Frame, active int) string {
 		return "Holding " + plural(f.HeldReports, "report") + " until the others arrive"
 	case !f.Turn.Running && active > 0:
 		return "Waiting for " + plural(active, "subagent")
+	case !f.Turn.Running && len(f.Jobs) > 0:
+		return "Waiting for " + clip(Line(f.Jobs[0].Title), 40)
 	case root.Draft != nil && root.Draft.Text != "":
 		return "Writing"
 	case len(root.Calls) > 0:

@@ -60,7 +60,8 @@ func (s *screen) print(lines ...string) {
 func (s *screen) draw(area []string) error {
 	var frame strings.Builder
 	if s.drawn > 0 {
-		frame.WriteString("\r" + strings.Repeat("\x1b[A", s.drawn) + "\x1b[J")
+		// The first row is erased apart: tmux keeps a screen that is erased from its top in the scrollback.
+		frame.WriteString("\r" + strings.Repeat("\x1b[A", s.drawn-1) + "\x1b[J\x1b[A\x1b[K")
 	}
 	frame.WriteString(s.pending.String())
 	s.pending.Reset()
