@@ -52,6 +52,9 @@ func (s *server) watch(source *catalog.Source, listed *catalog.Catalog, p protoc
 	err := source.Watch(s.life, func(c *catalog.Catalog) {
 		if c != listed {
 			s.notify("_brood/agents/changed", p)
+			for _, f := range s.following() {
+				f.catalogChanged()
+			}
 		}
 	})
 	if err != nil {

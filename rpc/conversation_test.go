@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	acp "github.com/coder/acp-go-sdk"
@@ -112,10 +113,12 @@ func TestA13_AgentsAreListedConfiguredAndFollowed(t *testing.T) {
 	w.write(t, ".claude/agents/broken.md", "---\nname: broken\n---\n")
 	c := connect(t, w, pagedClient)
 	here := object{"cwd": w.cwd}
+	c.must("_brood/snapshot", object{"sessionId": c.newSession()})
 	contains(t, "diagnostics", c.must("_brood/agents/list", here).Get("diagnostics").Raw, "broken.md")
 
 	w.write(t, ".claude/agents/scout.md", "---\nname: scout\ndescription: Looks\n---\nLook.\n")
 	c.await("method", "_brood/agents/changed", "params.cwd", w.cwd)
+	c.await(`update.configOptions.#(id=="agent").options.#(value=="scout").name`, "scout")
 	settings := `{"model":"haiku","disabled":true,"deny":["Bash"]}`
 	c.must("_brood/agents/configure", object{"cwd": w.cwd, "name": "scout", "settings": json.RawMessage(settings)})
 	equal(t, "trusted", c.must("_brood/trust", here).Get("trusted").Bool(), false)
@@ -144,4 +147,47 @@ func TestAPromptsPartsAreJoinedAndItsAttachmentsFollow(t *testing.T) {
 			t.Errorf("%+v was taken", bad)
 		}
 	}
+}
+
+func TestV2_TextThatARetryVoidsIsKeptApartFromTheReply(t *testing.T) {
+	for _, capabilities := range []string{subagentClient, pagedClient} {
+		var attempts atomic.Int32
+		w := newWorld(t, func(*scripted.Request) scripted.Reply {
+			if attempts.Add(1) == 1 {
+				return scripted.Reply{Text: "A false start", Fault: &scripted.Fault{Stall: true}}
+			}
+			return scripted.Say("The reply")
+		})
+		w.settings(t, `{"providers": {"anthropic": {"stallSeconds": 0.5}}}`)
+		c := connect(t, w, capabilities)
+		id := c.newSession()
+		prompt := c.begin("session/prompt", message(id, "Go"))
+		void := c.await("update.content.text", "A false start")
+		c.response(prompt)
+
+		kept := c.all("update.content.text", "update.messageId", get(void, "update.messageId").String())
+		equal(t, "text under the void id", kept, []string{"A false start"})
+		last := c.must("_brood/transcript", object{"sessionId": id, "limit": 1}).Get("entries.0")
+		equal(t, "the entry", last.Get("text").String(), "The reply")
+		if capabilities == pagedClient {
+			equal(t, "the draft's index", get(void, "update._meta.brood.draft.index").Int(), last.Get("index").Int())
+		} else {
+			equal(t, "all text", c.text(id), "A false start\n\nThe reply")
+		}
+	}
+}
+
+func TestClosingAConversationCancelsItsPromptAndReleasesIt(t *testing.T) {
+	w := newWorld(t, toucher)
+	c := connect(t, w, plainClient)
+	id := c.newSession()
+	prompt := c.begin("session/prompt", message(id, "Go"))
+	ask := c.await("method", "session/request_permission")
+	c.must("session/close", object{"sessionId": id})
+	equal(t, "stop", c.response(prompt).Get("result.stopReason").String(), "cancelled")
+	c.await("method", "$/cancel_request", "params.requestId", ask.Get("id").String())
+
+	other := connect(t, w, plainClient)
+	other.must("session/resume", object{"sessionId": id, "cwd": w.cwd})
+	other.must("session/prompt", message(id, "Again"))
 }

@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"context"
+	"maps"
 	"reflect"
 	"slices"
 	"sync"
@@ -50,6 +51,7 @@ type follower struct {
 	reader    bool
 	state     protocol.State
 	settings  session.Settings
+	options   []acp.SessionConfigOption
 	commands  []session.Command
 	notices   []session.Notice
 	worktrees uint64
@@ -79,6 +81,7 @@ func (s *server) follow(c *session.Conversation, h history) *follower {
 		server: s, conversation: c, id: c.ID(), client: *s.client.Load(), history: h, settings: status(c).Settings,
 		cursors: map[string]*cursor{}, asks: map[int]*openAsk{}, agentCalls: map[string]bool{},
 	}
+	f.options = f.configOptions(f.settings)
 	f.ctx, f.end = context.WithCancel(s.life)
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -87,6 +90,12 @@ func (s *server) follow(c *session.Conversation, h history) *follower {
 	}
 	s.followers[f.id] = f
 	return f
+}
+
+func (s *server) following() []*follower {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Collect(maps.Values(s.followers))
 }
 
 func (s *server) unfollow(f *follower) {
@@ -142,7 +151,8 @@ func (f *follower) round() {
 	}
 	f.sendUsage(f.cursors[f.id], snap.Usage)
 	f.sendNotices(snap.Notices)
-	f.sendSettings(snap.Settings)
+	// The catalog may have been edited during a turn.
+	f.sendChoices(snap.Settings, f.revision == 0 || f.state.Turn.Running && !snap.Turn.Running)
 	f.sendState(snap)
 	if f.client.paged {
 		for _, c := range changed {
@@ -200,9 +210,6 @@ func (f *follower) sendState(snap session.Snapshot) {
 	if state.Title != old.Title {
 		f.update(f.id, acp.SessionSessionInfoUpdate{SessionUpdate: "session_info_update", Title: acp.PatchSet(state.Title)})
 	}
-	if f.revision == 0 || old.Turn.Running && !state.Turn.Running {
-		f.sendCommands()
-	}
 	if f.client.brood {
 		if !reflect.DeepEqual(state, old) {
 			f.notify("_brood/state", protocol.StateParams{SessionID: f.id, State: state})
@@ -226,23 +233,6 @@ func (f *follower) sendState(snap session.Snapshot) {
 	if !f.client.brood && f.client.subagents && state.Turn != old.Turn && state.Turn.Error != "" && state.Turn.Cause != protocol.Person {
 		f.sendNotice(session.Notice{Text: state.Turn.Error, IsError: true})
 	}
-}
-
-func (f *follower) sendCommands() {
-	commands := f.conversation.Commands()
-	if slices.Equal(commands, f.commands) {
-		return
-	}
-	f.commands = commands
-	list := []acp.AvailableCommand{}
-	for _, c := range commands {
-		command := acp.AvailableCommand{Name: c.Name, Description: c.Description}
-		if c.Hint != "" {
-			command.Input = &acp.AvailableCommandInput{Unstructured: &acp.UnstructuredCommandInput{Hint: c.Hint}}
-		}
-		list = append(list, command)
-	}
-	f.update(f.id, acp.SessionAvailableCommandsUpdate{SessionUpdate: "available_commands_update", AvailableCommands: list})
 }
 
 func (f *follower) sendNotices(all []session.Notice) {

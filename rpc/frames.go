@@ -21,7 +21,7 @@ const (
 
 var errHeader = errors.New(`a message must begin with "Content-Length: N" and an empty line`)
 
-// oversizeError stands for a message that was too large, and has been skipped.
+// oversizeError stands for a message that was too large, and is skipped.
 type oversizeError struct{ head []byte }
 
 func (*oversizeError) Error() string {
@@ -33,6 +33,8 @@ type frames struct {
 	in      *bufio.Reader
 	begun   bool
 	headers atomic.Bool
+	// unread is the rest of an oversized message, which is refused before it is skipped.
+	unread int64
 
 	writing sync.Mutex
 	out     *bufio.Writer
@@ -69,6 +71,10 @@ func (f *frames) read() ([]byte, error) {
 }
 
 func (f *frames) readCounted() ([]byte, error) {
+	if _, err := io.CopyN(io.Discard, f.in, f.unread); err != nil {
+		return nil, err
+	}
+	f.unread = 0
 	size, err := f.readHeaders()
 	if err != nil {
 		return nil, err
@@ -84,9 +90,7 @@ func (f *frames) readCounted() ([]byte, error) {
 	if keep == size {
 		return body, nil
 	}
-	if _, err := io.CopyN(io.Discard, f.in, size-keep); err != nil {
-		return nil, err
-	}
+	f.unread = size - keep
 	return nil, &oversizeError{body}
 }
 

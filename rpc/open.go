@@ -100,7 +100,7 @@ func (s *server) newSession(r *request, p acp.NewSessionRequest) (*acp.NewSessio
 	f := s.follow(c, live)
 	// The client cannot place an update until it knows the id.
 	r.answered = f.start
-	return &acp.NewSessionResponse{SessionId: acp.SessionId(f.id), Modes: modes(f.settings), ConfigOptions: f.configOptions(f.settings)}, nil
+	return &acp.NewSessionResponse{SessionId: acp.SessionId(f.id), Modes: modes(f.settings), ConfigOptions: f.options}, nil
 }
 
 func (s *server) loadSession(r *request, p acp.LoadSessionRequest) (*acp.LoadSessionResponse, error) {
@@ -124,11 +124,12 @@ func (s *server) open(r *request, p acp.LoadSessionRequest, h history) (*acp.Loa
 		return nil, err
 	}
 	f := s.follow(c, h)
-	settings := f.settings
 	r.release()
-	f.catchUp()
 	r.answered = f.start
-	return &acp.LoadSessionResponse{Modes: modes(settings), ConfigOptions: f.configOptions(settings)}, nil
+	f.sending.Lock()
+	defer f.sending.Unlock()
+	f.round()
+	return &acp.LoadSessionResponse{Modes: modes(f.settings), ConfigOptions: f.options}, nil
 }
 
 var errNoSessionID = errors.New("sessionId is required")

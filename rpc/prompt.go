@@ -36,7 +36,7 @@ func (s *server) prompt(r *request, p acp.PromptRequest) (*acp.PromptResponse, e
 	}
 	if !f.client.subagents && outcome.Stop != "cancelled" {
 		// This client hears nothing once the prompt has returned (I4).
-		if last := awaitQuiet(r, f.conversation).Turn; last.Number > turn {
+		if last := awaitQuiet(r, f.conversation).Turn; last.Number > turn || last.Outcome.Stop == "error" && outcome.Stop != "" {
 			outcome = last.Outcome
 		}
 	}
@@ -129,13 +129,7 @@ func (s *server) stop(_ *request, p protocol.StopParams) (protocol.Empty, error)
 
 // cancel takes a child's own id too, which is how ACP stops a subagent.
 func (s *server) cancel(r *request, p protocol.SessionParams) (protocol.Empty, error) {
-	s.mu.Lock()
-	var open []*follower
-	for _, f := range s.followers {
-		open = append(open, f)
-	}
-	s.mu.Unlock()
-	for _, f := range open {
+	for _, f := range s.following() {
 		if _, ok := viewOf(f.conversation, p.SessionID); ok {
 			return s.stop(r, protocol.StopParams{SessionID: f.id, ID: p.SessionID})
 		}

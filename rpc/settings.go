@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 
 	acp "github.com/coder/acp-go-sdk"
@@ -39,7 +40,7 @@ func modes(settings session.Settings) *acp.SessionModeState {
 
 func (f *follower) configOptions(settings session.Settings) []acp.SessionConfigOption {
 	var agents, offered choices
-	c := f.conversation.Catalog().Latest()
+	c := f.conversation.Catalog().Current()
 	for _, a := range c.Agents {
 		if a.Name != catalog.Claude && a.Name != catalog.Fork && !a.Worktree {
 			agents = append(agents, choice(a.Name, a.Name, firstLine(a.Description)))
@@ -113,13 +114,44 @@ func (s *server) setTitle(_ *request, p protocol.TitleParams) (*protocol.TitleRe
 	return &protocol.TitleResult{Title: status(c).Title}, err
 }
 
-func (f *follower) sendSettings(now session.Settings) {
+// sendChoices sends the settings if they have changed and, with reread, the options and commands if the catalog has.
+func (f *follower) sendChoices(now session.Settings, reread bool) {
 	was := f.settings
-	if f.settings = now; now == was {
+	if f.settings = now; now == was && !reread {
 		return
 	}
-	f.update(f.id, acp.SessionConfigOptionUpdate{SessionUpdate: "config_option_update", ConfigOptions: f.configOptions(now)})
+	f.sendCommands()
+	if options := f.configOptions(now); !reflect.DeepEqual(options, f.options) {
+		f.options = options
+		f.update(f.id, acp.SessionConfigOptionUpdate{SessionUpdate: "config_option_update", ConfigOptions: options})
+	}
 	if now.Mode != was.Mode {
 		f.update(f.id, acp.SessionCurrentModeUpdate{SessionUpdate: "current_mode_update", CurrentModeId: modes(now).CurrentModeId})
 	}
+}
+
+// catalogChanged brings the pickers of an idle conversation up to date (A1).
+func (f *follower) catalogChanged() {
+	f.sending.Lock()
+	defer f.sending.Unlock()
+	if f.revision > 0 && f.ctx.Err() == nil {
+		f.sendChoices(f.settings, true)
+	}
+}
+
+func (f *follower) sendCommands() {
+	commands := f.conversation.Commands()
+	if slices.Equal(commands, f.commands) {
+		return
+	}
+	f.commands = commands
+	list := []acp.AvailableCommand{}
+	for _, c := range commands {
+		command := acp.AvailableCommand{Name: c.Name, Description: c.Description}
+		if c.Hint != "" {
+			command.Input = &acp.AvailableCommandInput{Unstructured: &acp.UnstructuredCommandInput{Hint: c.Hint}}
+		}
+		list = append(list, command)
+	}
+	f.update(f.id, acp.SessionAvailableCommandsUpdate{SessionUpdate: "available_commands_update", AvailableCommands: list})
 }
