@@ -3,7 +3,6 @@ package main
 import (
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -20,12 +19,7 @@ func clients(t *testing.T, name string) (node, path string) {
 		}
 		t.Skipf("run npm ci in %s", dir)
 	}
-	// acpx needs Node.js 22, which npm installs where it has a build.
-	node, err := exec.LookPath(filepath.Join(dir, "node_modules", ".bin", "node"))
-	if err != nil {
-		node = "node"
-	}
-	return node, filepath.Join(dir, name)
+	return "node", filepath.Join(dir, name)
 }
 
 // greeter is a user whose model delegates a repair to three children, which read, search, edit and run a command.
