@@ -104,6 +104,9 @@ func (r *run) policyConfig(key policyKey, skills []*catalog.Skill) permission.Co
 	}
 	if in := key.in; in != nil {
 		config.Worktree = permission.Worktree{Root: in.Root, Parent: in.Parent, Linked: in.Linked}
+		if in.Origin != "" {
+			config.Worktree.Parent, config.Worktree.Via = in.Origin, in.Parent
+		}
 	}
 	return config
 }

@@ -11,6 +11,8 @@ func (p *Policy) names(r *rule, path string) bool {
 	twin := ""
 	if rest, ok := below(p.root, path); ok {
 		twin = filepath.Join(p.parent, rest)
+	} else if rest, ok := below(p.via, path); ok {
+		twin = filepath.Join(p.parent, rest)
 	} else if rest, ok := below(p.parent, path); ok {
 		twin = filepath.Join(p.root, rest)
 	}
@@ -138,12 +140,15 @@ func (j *judgement) editRule(at location) string {
 
 // fenced reports whether a resolved path is one that a worktree child must keep out of (W5).
 func (p *Policy) fenced(real string) bool {
-	return within(real, p.parent) && !within(real, p.root, p.memory) && !within(real, p.linked...)
+	return within(real, p.parent, p.via) && !within(real, p.root, p.memory) && !within(real, p.linked...)
 }
 
 func (j *judgement) fence(at location) {
 	if j.fenced(at.real) {
-		rest, _ := below(j.parent, at.real)
+		rest, ok := below(j.via, at.real)
+		if !ok {
+			rest, _ = below(j.parent, at.real)
+		}
 		j.forbid("%s is in the parent's checkout, which this agent must leave alone. Work in your worktree: %s.",
 			at.real, filepath.Join(j.root, rest))
 	}

@@ -111,7 +111,7 @@ func fold(path string) string {
 
 // below returns path relative to dir, if it is dir or lies in it.
 func below(dir, path string) (string, bool) {
-	if dir == "" {
+	if dir == "" || path == "" {
 		return "", false
 	}
 	dir = strings.TrimSuffix(dir, separator)

@@ -37,8 +37,10 @@ type Config struct {
 // A Worktree fences a child off from the checkout that it was made from (W5).
 // Rules about either checkout hold for the same file in the other.
 type Worktree struct {
-	// Root is the top of the child's checkout, and Parent the top of the parent's.
+	// Root is the top of the child's checkout, and Parent the top of the person's.
 	Root, Parent string
+	// Via is the worktree between the two, if the child's parent is isolated too.
+	Via string
 	// Linked are the parent's folders that the worktree links to (W4): absolute, or relative to Parent.
 	Linked []string
 }
@@ -93,20 +95,20 @@ type Policy struct {
 	problems         []error
 
 	// These folders have their links resolved.
-	cwd, memory, root, parent   string
-	working, readable, reserved []string
-	linked                      []string
+	cwd, memory, root, parent, via string
+	working, readable, reserved    []string
+	linked                         []string
 }
 
 // New builds a policy. Rules that cannot be used are listed by Problems.
 func New(c Config) *Policy {
-	p := &Policy{config: c, cwd: resolve(c.Cwd), root: resolve(c.Worktree.Root), parent: resolve(c.Worktree.Parent)}
+	p := &Policy{config: c, cwd: resolve(c.Cwd), root: resolve(c.Worktree.Root), parent: resolve(c.Worktree.Parent), via: resolve(c.Worktree.Via)}
 	for _, dir := range c.Worktree.Linked {
 		p.linked = append(p.linked, resolve(absolute(c.Worktree.Parent, dir)))
 	}
 	p.working = slices.Concat([]string{p.cwd, p.root}, p.linked, p.resolveAll(c.Directories))
 	p.memory = memoryFolder(c.Memory)
-	p.readable = slices.Concat(p.working, []string{p.memory, p.parent}, p.resolveAll(c.Readable))
+	p.readable = slices.Concat(p.working, []string{p.memory, p.parent, p.via}, p.resolveAll(c.Readable))
 	p.reserved = p.resolveAll(c.Protected)
 	p.allow = p.compile(c.Allow, Allow)
 	p.ask = append(p.compile(c.Ask, Ask), p.ask...)

@@ -119,7 +119,7 @@ func (s *script) writes(dir string, a access, via route) {
 // writesTree judges removing or moving all that is in a folder.
 func (s *script) writesTree(at location, via route) {
 	switch {
-	case within(s.parent, at.real):
+	case within(s.parent, at.real), within(s.via, at.real):
 		s.forbid("%s holds the parent's checkout, which this agent must leave alone.", at.real)
 	case within(resolve(s.config.Home), at.real):
 		s.raise(contested, "", "The command would change all of %s, which holds the home folder.", at.real)
