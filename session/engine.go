@@ -117,6 +117,11 @@ func (e *Engine) Delete(id string) error {
 	e.opening.Lock()
 	defer e.opening.Unlock()
 	if c := e.find(id); c != nil {
+		// A refusal must not cost the client its view of what another process owns.
+		var owned *OwnedError
+		if err := c.own(); errors.As(err, &owned) {
+			return err
+		}
 		_ = c.Close()
 	}
 	row, err := st.Load(id)
