@@ -15,9 +15,9 @@ func clients(t *testing.T, name string) (node, path string) {
 	dir, _ := filepath.Abs("../../rpc/testdata/clients")
 	if _, err := os.Stat(filepath.Join(dir, "node_modules")); err != nil {
 		if os.Getenv("CI") != "" {
-			t.Fatalf("run npm ci in %s", dir)
+			t.Fatalf("run make test, which installs %s", dir)
 		}
-		t.Skipf("run npm ci in %s", dir)
+		t.Skipf("run make test, which installs %s", dir)
 	}
 	return "node", filepath.Join(dir, name)
 }
