@@ -266,3 +266,10 @@ func (j *judgement) decision() Decision {
 	}
 	return Decision{Verdict: Ask, Reason: j.reason, Always: j.always}
 }
+
+// Matches reports whether a rule speaks of a call, or may: the test of a hook's "if".
+func (p *Policy) Matches(rule string, c Call) bool {
+	c.Hook = ""
+	alone := Config{Mode: Bypass, Cwd: p.config.Cwd, Home: p.config.Home, Deny: []Rule{{Text: rule}}}
+	return New(alone).Judge(c).Verdict != Allow
+}

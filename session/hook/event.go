@@ -1,0 +1,146 @@
+// Package hook runs command hooks with Claude Code's input, output and exit codes (H1).
+package hook
+
+import (
+	"cmp"
+	"encoding/json"
+	"strings"
+)
+
+// The events that Brood raises.
+const (
+	PreToolUse         = "PreToolUse"
+	PermissionRequest  = "PermissionRequest"
+	PostToolUse        = "PostToolUse"
+	PostToolUseFailure = "PostToolUseFailure"
+	UserPromptSubmit   = "UserPromptSubmit"
+	SessionStart       = "SessionStart"
+	SessionEnd         = "SessionEnd"
+	Stop               = "Stop"
+	SubagentStart      = "SubagentStart"
+	SubagentStop       = "SubagentStop"
+	PreCompact         = "PreCompact"
+)
+
+// MaxContinuations is how often in a row Stop or SubagentStop hooks may keep a session going.
+const MaxContinuations = 8
+
+// A Session says where an event happens.
+type Session struct {
+	// ID is the conversation's id, in a child too.
+	ID, TranscriptPath string
+	// Cwd is where hooks run, and ProjectDir is their CLAUDE_PROJECT_DIR. For a worktree child both lie in the worktree (W5).
+	Cwd, ProjectDir string
+	Mode, Model     string
+	// AgentID is set in a child. An empty AgentType there means general-purpose.
+	AgentID, AgentType string
+	// Env is the whole environment of hooks: the caller removes provider keys (P5).
+	Env []string
+}
+
+// An Event is one occasion for hooks. Set Name, and the fields that belong to it.
+type Event struct {
+	Name string
+
+	// Tool, Input and CallID describe the call, for the four events about one.
+	Tool, CallID string
+	Input        json.RawMessage
+	// Satisfies tests the call against a hook's "if" rule: see permission.Policy.Matches.
+	Satisfies func(rule string) bool
+	// Result is the text of the call's result, or of its failure.
+	Result string
+
+	Prompt string
+	// Cause is SessionStart's source, SessionEnd's reason or PreCompact's trigger.
+	Cause string
+	// Instructions are what the person added to /compact.
+	Instructions string
+
+	// LastMessage is the reply that a session stops on. Continued says that a hook has already kept it going.
+	LastMessage string
+	Continued   bool
+	// Background describes the work that is still running when a session stops.
+	Background []Task
+}
+
+// A Task is background work, as a Stop hook sees it.
+type Task struct {
+	ID          string `json:"id"`
+	Type        string `json:"type"`
+	Status      string `json:"status"`
+	Description string `json:"description"`
+}
+
+func (s *Session) agentType() string { return cmp.Or(s.AgentType, "general-purpose") }
+
+// subject returns what matchers are tested against. Events with none ignore matchers.
+func (e *Event) subject(s *Session) (string, bool) {
+	switch e.Name {
+	case UserPromptSubmit, Stop:
+		return "", false
+	case SubagentStart, SubagentStop:
+		return s.agentType(), true
+	case SessionStart, SessionEnd, PreCompact:
+		return e.Cause, true
+	}
+	return e.Tool, true
+}
+
+// stdin is the JSON that a hook reads.
+func (e *Event) stdin(s *Session) ([]byte, error) {
+	in := map[string]any{"session_id": s.ID, "transcript_path": s.TranscriptPath, "cwd": s.Cwd, "hook_event_name": e.Name}
+	for name, value := range map[string]string{"permission_mode": s.Mode, "model": s.Model, "agent_id": s.AgentID, "agent_type": s.AgentType, "tool_use_id": e.CallID} {
+		if value != "" {
+			in[name] = value
+		}
+	}
+	if s.AgentID != "" {
+		in["agent_type"] = s.agentType()
+	}
+	if e.Tool != "" {
+		in["tool_name"], in["tool_input"] = e.Tool, e.Input
+	}
+	switch e.Name {
+	case PostToolUse:
+		in["tool_response"] = e.response()
+	case PostToolUseFailure:
+		in["error"] = e.Result
+	case UserPromptSubmit:
+		in["prompt"] = e.Prompt
+	case SessionStart:
+		in["source"] = e.Cause
+	case SessionEnd:
+		in["reason"] = e.Cause
+	case PreCompact:
+		in["trigger"], in["custom_instructions"] = e.Cause, e.Instructions
+	case SubagentStop:
+		in["agent_transcript_path"] = s.TranscriptPath
+		fallthrough
+	case Stop:
+		in["stop_hook_active"], in["last_assistant_message"] = e.Continued, e.LastMessage
+		in["background_tasks"] = append([]Task{}, e.Background...)
+	}
+	// Hooks often grep their input, so "&&" and ">" stay as they are.
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(in)
+	return []byte(out.String()), err
+}
+
+// response gives a result the fields that hooks written for Claude Code look for.
+func (e *Event) response() any {
+	switch {
+	case e.Tool == "Bash":
+		return map[string]any{"stdout": e.Result, "stderr": "", "interrupted": false}
+	case e.Tool == "Write" || e.Tool == "Edit":
+		var input struct {
+			Path string `json:"file_path"`
+		}
+		_ = json.Unmarshal(e.Input, &input) // the tool has accepted it
+		return map[string]any{"filePath": input.Path, "success": true}
+	case strings.HasPrefix(e.Tool, "mcp__"):
+		return []map[string]string{{"type": "text", "text": e.Result}}
+	}
+	return map[string]any{"content": e.Result}
+}

@@ -1,0 +1,182 @@
+// Package mcp is the MCP client: a pool of connections that sessions share (H2).
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/brood/brood/catalog"
+	"github.com/brood/brood/session/tool"
+)
+
+// A Pool holds one connection for each distinct server. Its zero value is ready, and it is safe for concurrent use.
+type Pool struct {
+	mu      sync.Mutex
+	servers map[string]*server
+	closed  bool
+	// live counts the servers that have not been shut down yet.
+	live sync.WaitGroup
+}
+
+// A Lease keeps servers connected until it is released.
+type Lease struct {
+	pool    *Pool
+	servers []*server
+	release sync.Once
+}
+
+// A Tool is one of a server's tools.
+type Tool struct {
+	// Name is mcp__<server>__<tool>, in a form that every provider accepts.
+	Name, Description string
+	Schema            json.RawMessage
+	// Server is the configured name. ReadOnly is the server's own claim.
+	Server   string
+	ReadOnly bool
+
+	remote string
+}
+
+// Acquire starts connecting to those of the servers that nobody holds yet, and returns at once.
+// Programs run in dir with env, from which the caller has removed provider keys (P5).
+// Of two servers with one name, the first counts.
+func (p *Pool) Acquire(configs []catalog.MCPServer, dir string, env []string) *Lease {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	lease := &Lease{pool: p}
+	for _, config := range configs {
+		if p.closed || slices.ContainsFunc(lease.servers, func(s *server) bool { return s.config.Name == config.Name }) {
+			continue
+		}
+		key := keyOf(config, dir, env)
+		s := p.servers[key]
+		if s == nil {
+			if p.servers == nil {
+				p.servers = map[string]*server{}
+			}
+			s = newServer(key, config, dir, env)
+			p.servers[key] = s
+			p.live.Add(1)
+		}
+		s.holders++
+		s.connect()
+		lease.servers = append(lease.servers, s)
+	}
+	return lease
+}
+
+// keyOf is equal for servers that would behave alike. A program depends on its folder and environment too.
+func keyOf(config catalog.MCPServer, dir string, env []string) string {
+	config.Origin = catalog.Origin{}
+	if config.Command == "" && config.HeadersHelper == "" {
+		dir, env = "", nil
+	}
+	key, _ := json.Marshal([]any{config, dir, env}) // strings cannot fail
+	return string(key)
+}
+
+// Close ends every server, held or not, and returns once their processes are gone.
+func (p *Pool) Close() {
+	p.mu.Lock()
+	servers := p.servers
+	p.servers, p.closed = nil, true
+	p.mu.Unlock()
+	for _, s := range servers {
+		go p.shutDown(s)
+	}
+	p.live.Wait()
+}
+
+func (p *Pool) shutDown(s *server) {
+	s.close()
+	p.live.Done()
+}
+
+// Release ends the servers that no other lease holds, and returns once their processes are gone.
+// A nil lease has no servers.
+func (l *Lease) Release() {
+	if l == nil {
+		return
+	}
+	l.release.Do(func() {
+		var ending sync.WaitGroup
+		l.pool.mu.Lock()
+		for _, s := range l.servers {
+			if s.holders--; s.holders == 0 && !l.pool.closed {
+				delete(l.pool.servers, s.key)
+				ending.Go(func() { l.pool.shutDown(s) })
+			}
+		}
+		l.pool.mu.Unlock()
+		ending.Wait()
+	})
+}
+
+func (l *Lease) all() []*server {
+	if l == nil {
+		return nil
+	}
+	return l.servers
+}
+
+// Wait returns when every server has connected or failed, or ctx ends. It gives the names of those still connecting.
+func (l *Lease) Wait(ctx context.Context) (pending []string) {
+	for _, s := range l.all() {
+		if !s.attempt().wait(ctx) {
+			pending = append(pending, s.config.Name)
+		}
+	}
+	return pending
+}
+
+// Tools returns the tools known so far, sorted by name. Those of a server that has died stay listed: a call restarts it.
+func (l *Lease) Tools() (tools []Tool) {
+	for _, s := range l.all() {
+		tools = append(tools, s.offer().tools...)
+	}
+	slices.SortStableFunc(tools, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
+	return slices.CompactFunc(tools, func(a, b Tool) bool { return a.Name == b.Name })
+}
+
+// Instructions returns what a connected server says about its use.
+func (l *Lease) Instructions(server string) string {
+	for _, s := range l.all() {
+		if s.config.Name == server {
+			return s.offer().instructions
+		}
+	}
+	return ""
+}
+
+// Problems says, for the person, which servers could not be reached and why.
+func (l *Lease) Problems() (problems []error) {
+	for _, s := range l.all() {
+		if c := s.attempt(); c.settled() && c.err != nil {
+			problems = append(problems, c.err)
+		}
+	}
+	return problems
+}
+
+// Call calls a tool by its Name, waiting for its server if that is still connecting.
+// A call is never repeated, since it may have had its effect.
+func (l *Lease) Call(ctx context.Context, name string, input json.RawMessage) tool.Result {
+	err := fmt.Errorf("no connected MCP server has the tool %s", name)
+	for _, s := range l.all() {
+		if !strings.HasPrefix(name, prefix(s.config.Name)) {
+			continue
+		}
+		var result tool.Result
+		if result, err = s.call(ctx, name, input); err == nil {
+			return result
+		} else if !errors.Is(err, errNoTool) {
+			break
+		}
+	}
+	return tool.Result{Text: clip(err.Error(), maxError), IsError: true}
+}
