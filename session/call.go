@@ -116,7 +116,7 @@ func (r *run) perform(ctx context.Context, call transcript.Block) result {
 	if call.Malformed != "" {
 		return refusal("%s did not run: %s", call.Name, call.Malformed)
 	}
-	call, err := r.resolve(call)
+	call, err := r.resolve(ctx, call)
 	if err != nil {
 		return refusal("%v", err)
 	}
@@ -143,11 +143,18 @@ func (r *run) perform(ctx context.Context, call transcript.Block) result {
 }
 
 // resolve holds a call to the session's ceiling (S6), and returns the call that is meant.
-func (r *run) resolve(call transcript.Block) (transcript.Block, error) {
+func (r *run) resolve(ctx context.Context, call transcript.Block) (transcript.Block, error) {
 	if _, granted := r.ceiling.Tools[call.Name]; granted {
-		if call.Name == "UseTool" {
+		switch _, builtin := builtinTool(call.Name); {
+		case call.Name == useTool:
 			return r.resolveLateTool(call)
+		case !builtin && tool.Lookup(call.Name) == nil:
+			return call, r.checkOutside(ctx, call.Name)
 		}
+		return call, nil
+	}
+	if t, ok := r.outside(call.Name); ok && r.takesLateTools() && r.mayHave(t.Name) {
+		// Models often call an announced tool by its own name.
 		return call, nil
 	}
 	listed := slices.ContainsFunc(r.prefix.Tools, func(t provider.Tool) bool { return t.Name == call.Name })

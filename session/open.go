@@ -52,7 +52,7 @@ func (e *Engine) Create(settings Settings, client Client) (*Conversation, error)
 	if err != nil {
 		return nil, err
 	}
-	if err := catalog.CheckClient(client.Agents, client.MCPServers); err != nil {
+	if err := client.check(); err != nil {
 		return nil, err
 	}
 	st, err := e.openStore()
@@ -97,7 +97,7 @@ func (e *Engine) Create(settings Settings, client Client) (*Conversation, error)
 // with this client in place of the last. One that another process owns can be
 // read, and is taken over once that process lets go (I8).
 func (e *Engine) Open(id string, client Client) (*Conversation, error) {
-	if err := catalog.CheckClient(client.Agents, client.MCPServers); err != nil {
+	if err := client.check(); err != nil {
 		return nil, err
 	}
 	st, err := e.openStore()
@@ -157,7 +157,7 @@ func (c *Conversation) greet(cat *catalog.Catalog) {
 			c.warn(d.String())
 		}
 	}
-	c.connectServers(cat)
+	c.sharedServers(false)
 }
 
 // canonical returns a folder's absolute path, with links resolved (S6).

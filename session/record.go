@@ -83,6 +83,8 @@ type ceiling struct {
 	// Tools maps the tools that may run to a fingerprint, which is empty for Brood's own (H6).
 	Tools    map[string]string `json:"tools,omitempty"`
 	ReadOnly bool              `json:"readOnly,omitempty"`
+	// Disallowed is the agent's disallowedTools, which hold for the tools that UseTool reaches too.
+	Disallowed []string `json:"disallowed,omitempty"`
 	// Mode is what the session's agent file asks for (A11). Narrowed holds its
 	// ancestors' modes, which only ever narrow.
 	Mode     string   `json:"mode,omitempty"`

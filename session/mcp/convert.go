@@ -24,8 +24,8 @@ const (
 	maxImageBytes  = 3_750_000 // 5 MB in base64
 )
 
-// prefix starts the name of each of a server's tools, however long that is.
-func prefix(server string) string {
+// Prefix starts the name of each of a server's tools, however long that is.
+func Prefix(server string) string {
 	name := "mcp__" + server + "__"
 	return name[:min(len(name), maxName-9)]
 }
@@ -38,7 +38,7 @@ func describe(server string, remote *sdk.Tool) Tool {
 		return '_'
 	}, remote.Name)
 	return Tool{
-		Name: "mcp__" + server + "__" + safe, Description: clip(remote.Description, maxDescription), Schema: objectSchema(remote.InputSchema),
+		Name: "mcp__" + server + "__" + safe, Description: clip(remote.Description, maxDescription), Schema: ObjectSchema(remote.InputSchema),
 		Server: server, ReadOnly: remote.Annotations != nil && remote.Annotations.ReadOnlyHint, remote: remote.Name,
 	}
 }
@@ -57,8 +57,8 @@ func disambiguate(tools []Tool) {
 	}
 }
 
-// objectSchema supplies the "type" and "properties" that providers insist on. Keys come out sorted, so the bytes are stable (C1).
-func objectSchema(schema any) json.RawMessage {
+// ObjectSchema supplies the "type" and "properties" that providers insist on. Keys come out sorted, so the bytes are stable (C1).
+func ObjectSchema(schema any) json.RawMessage {
 	fields := map[string]any{"properties": map[string]any{}}
 	given, _ := schema.(map[string]any)
 	for name, value := range given {
@@ -105,11 +105,17 @@ func convert(result *sdk.CallToolResult) tool.Result {
 		encoded, _ := json.Marshal(result.StructuredContent) // it was decoded from JSON
 		texts = append(texts, string(encoded))
 	}
-	text := strings.Join(texts, "\n")
-	if out.Text = cmp.Or(clip(text, maxText), "(The tool returned no text.)"); len(text) > maxText {
-		out.Text += fmt.Sprintf("\n[Cut after %d of %d bytes. For the rest, call the tool with a filter or for a smaller page.]", maxText, len(text))
-	}
+	out.Text = Bound(strings.Join(texts, "\n"))
 	return out
+}
+
+// Bound makes an outside tool's text fit for a model: valid, not empty, and of limited size.
+func Bound(text string) string {
+	bounded := cmp.Or(clip(text, maxText), "(The tool returned no text.)")
+	if len(text) > maxText {
+		bounded += fmt.Sprintf("\n[Cut after %d of %d bytes. For the rest, call the tool with a filter or for a smaller page.]", maxText, len(text))
+	}
+	return bounded
 }
 
 func clip(text string, most int) string {

@@ -64,7 +64,9 @@ func (p *Pool) Acquire(configs []catalog.MCPServer, dir string, env []string) *L
 			p.live.Add(1)
 		}
 		s.holders++
-		s.connect()
+		if c := s.connect(); s.first == nil {
+			s.first = c
+		}
 		lease.servers = append(lease.servers, s)
 	}
 	return lease
@@ -124,43 +126,32 @@ func (l *Lease) all() []*server {
 	return l.servers
 }
 
-// Wait returns when every server has connected or failed, or ctx ends. It gives the names of those still connecting.
-func (l *Lease) Wait(ctx context.Context) (pending []string) {
-	for _, s := range l.all() {
-		if !s.attempt().wait(ctx) {
-			pending = append(pending, s.config.Name)
-		}
-	}
-	return pending
+// A Status is what is known of one server.
+type Status struct {
+	Name string
+	// Ready is closed once the first attempt to connect has ended, either way.
+	Ready <-chan struct{}
+	// Pending means that Ready is still open. Err says why the last attempt failed.
+	Pending bool
+	Err     error
+	// Tools are sorted by name. Those of a server that has died stay listed: a call restarts it.
+	Tools []Tool
+	// Instructions are what the server says about its use.
+	Instructions string
 }
 
-// Tools returns the tools known so far, sorted by name. Those of a server that has died stay listed: a call restarts it.
-func (l *Lease) Tools() (tools []Tool) {
+// Servers returns the present state of each server, without waiting.
+func (l *Lease) Servers() (servers []Status) {
 	for _, s := range l.all() {
-		tools = append(tools, s.offer().tools...)
-	}
-	slices.SortStableFunc(tools, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
-	return slices.CompactFunc(tools, func(a, b Tool) bool { return a.Name == b.Name })
-}
-
-// Instructions returns what a connected server says about its use.
-func (l *Lease) Instructions(server string) string {
-	for _, s := range l.all() {
-		if s.config.Name == server {
-			return s.offer().instructions
+		status := Status{Name: s.config.Name, Ready: s.first.ready, Pending: !s.first.settled()}
+		if c := s.attempt(); c.settled() {
+			status.Err = c.err
 		}
+		offer := s.offer()
+		status.Tools, status.Instructions = offer.tools, offer.instructions
+		servers = append(servers, status)
 	}
-	return ""
-}
-
-// Problems says, for the person, which servers could not be reached and why.
-func (l *Lease) Problems() (problems []error) {
-	for _, s := range l.all() {
-		if c := s.attempt(); c.settled() && c.err != nil {
-			problems = append(problems, c.err)
-		}
-	}
-	return problems
+	return servers
 }
 
 // Call calls a tool by its Name, waiting for its server if that is still connecting.
@@ -168,7 +159,7 @@ func (l *Lease) Problems() (problems []error) {
 func (l *Lease) Call(ctx context.Context, name string, input json.RawMessage) tool.Result {
 	err := fmt.Errorf("no connected MCP server has the tool %s", name)
 	for _, s := range l.all() {
-		if !strings.HasPrefix(name, prefix(s.config.Name)) {
+		if !strings.HasPrefix(name, Prefix(s.config.Name)) {
 			continue
 		}
 		var result tool.Result

@@ -38,6 +38,8 @@ type server struct {
 	env    []string
 	// holders is guarded by the pool's lock.
 	holders int
+	// first is set before any lease has the server.
+	first *connection
 
 	ctx     context.Context
 	cancel  context.CancelFunc
@@ -170,6 +172,8 @@ func (s *server) list(ctx context.Context, session *sdk.ClientSession) error {
 		}
 	}
 	disambiguate(next.tools)
+	slices.SortStableFunc(next.tools, func(a, b Tool) int { return strings.Compare(a.Name, b.Name) })
+	next.tools = slices.CompactFunc(next.tools, func(a, b Tool) bool { return a.Name == b.Name })
 	s.offered.Store(next)
 	return nil
 }

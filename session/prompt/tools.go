@@ -92,5 +92,5 @@ func Skill() provider.Tool {
 // UseTool reaches tools that appeared after the tool list was fixed (C1).
 func UseTool() provider.Tool {
 	return define("UseTool", `Call a tool that a note announced after this list was fixed.`,
-		`"tool","input"`, `"tool":{"type":"string"},"input":{"type":"object"}`)
+		`"tool"`, `"tool":{"type":"string"},"input":{"type":"object"}`)
 }
