@@ -1,0 +1,96 @@
+// Line comments on a review. They are kept, also across a reload, until they go to the child together.
+import * as vscode from "vscode";
+import type { WorktreeComment } from "../../protocol.gen";
+import type { SessionNode } from "../nodes";
+import { setContext } from "../workbench";
+import { REVIEW_SCHEME, sideOf } from "./documents";
+
+const UNSENT = "comments.1";
+
+interface Stored {
+  uri: string;
+  /** The first and last line, from 0. Absent for a comment on the whole file. */
+  lines?: [number, number];
+  texts: string[];
+}
+
+function stored(thread: vscode.CommentThread): Stored {
+  const { range } = thread;
+  const texts = thread.comments.map(({ body }) => (typeof body === "string" ? body : body.value));
+  return { uri: thread.uri.toString(), lines: range && [range.start.line, range.end.line], texts };
+}
+
+function toWire(thread: vscode.CommentThread): WorktreeComment {
+  const { path, side } = sideOf(thread.uri);
+  const { lines: [first, last] = [-1, -1], texts } = stored(thread);
+  return { path, side, line: first + 1, endLine: last > first ? last + 1 : undefined, text: texts.join("\n") };
+}
+
+export class Comments implements vscode.Disposable {
+  private readonly controller = vscode.comments.createCommentController("brood", "Brood review");
+  private readonly threads = new Set<vscode.CommentThread>();
+
+  constructor(private readonly memory: vscode.Memento) {
+    this.controller.options = { prompt: "Comment for the subagent", placeHolder: "What should the subagent change?" };
+    this.controller.commentingRangeProvider = {
+      provideCommentingRanges: ({ uri, lineCount }) =>
+        uri.scheme === REVIEW_SCHEME ? [new vscode.Range(0, 0, lineCount - 1, 0)] : [],
+    };
+    for (const { uri, lines, texts } of memory.get<Stored[]>(UNSENT, [])) {
+      const [first, last] = lines ?? [0, 0];
+      const thread = this.controller.createCommentThread(
+        vscode.Uri.parse(uri),
+        new vscode.Range(first, 0, last, 0),
+        [],
+      );
+      for (const text of texts) this.add({ thread, text });
+    }
+  }
+
+  add({ thread, text }: vscode.CommentReply): void {
+    if (text.trim() === "") return;
+    thread.comments = [
+      ...thread.comments,
+      { body: text, mode: vscode.CommentMode.Preview, author: { name: "You" }, label: "Not sent yet" },
+    ];
+    thread.label = "Comment for the subagent";
+    thread.collapsibleState = vscode.CommentThreadCollapsibleState.Expanded;
+    this.threads.add(thread);
+    this.save();
+  }
+
+  remove(...threads: vscode.CommentThread[]): void {
+    for (const thread of threads) {
+      this.threads.delete(thread);
+      thread.dispose();
+    }
+    this.save();
+  }
+
+  on(worktree: string): vscode.CommentThread[] {
+    return [...this.threads].filter(({ uri }) => sideOf(uri).worktree === worktree);
+  }
+
+  /** Returns how many were sent. */
+  async send({ conversation, session }: SessionNode): Promise<number> {
+    const threads = this.on(session);
+    if (threads.length === 0)
+      throw new Error("There are no comments to send. In the review, click the + beside a line to add one.");
+    await conversation.request("_brood/worktree/comment", {
+      sessionId: conversation.id,
+      id: session,
+      comments: threads.map(toWire),
+    });
+    this.remove(...threads);
+    return threads.length;
+  }
+
+  dispose(): void {
+    this.controller.dispose();
+  }
+
+  private save(): void {
+    setContext("brood.hasComments", this.threads.size > 0);
+    void this.memory.update(UNSENT, [...this.threads].map(stored));
+  }
+}

@@ -1,0 +1,105 @@
+// Permission prompts, plans and questions, one at a time above the composer.
+import { useMemo, useState } from "preact/hooks";
+import type { Ask, Diff as Change, Option } from "../../protocol.gen";
+import { act } from "../host";
+import { Diff, patchOf } from "../text/Diff";
+import { Markdown } from "../text/Markdown";
+import { Icon, IconButton, memo } from "../ui";
+import { Questions } from "./Questions";
+import { useChat } from "./store";
+import { Input } from "./ToolCall";
+
+function ChangeView({ change }: { change: Change }) {
+  return <Diff patch={useMemo(() => patchOf(change.oldText ?? "", change.newText), [change])} />;
+}
+
+function Decision({ ask }: { ask: Ask }) {
+  const [feedback, setFeedback] = useState("");
+  const options = ask.options ?? [];
+  const refusal = options.find(({ kind }) => kind === "reject_once");
+  const choose = ({ optionId, kind }: Option) =>
+    act("answer", ask.id, { option: optionId, feedback: kind === "reject_once" ? feedback : undefined });
+  return (
+    <>
+      <div class="ask-body">
+        {ask.kind === "plan" && <Markdown text={ask.detail ?? ""} />}
+        {ask.kind === "permission" &&
+          (ask.diff ? <ChangeView change={ask.diff} /> : <Input tool={ask.tool ?? ""} input={ask.input} />)}
+        {ask.kind !== "plan" && ask.detail && <div class="muted verbatim small">{ask.detail}</div>}
+      </div>
+      <div class="buttons">
+        {options.map((option, index) => (
+          <button
+            type="button"
+            class={index === 0 ? "button primary" : "button"}
+            onClick={(event) => {
+              // The second half of a double click would land on the next prompt, unread.
+              if (event.detail <= 1) choose(option);
+            }}
+          >
+            {option.name}
+          </button>
+        ))}
+      </div>
+      {refusal && ask.kind !== "spend" && (
+        <input
+          type="text"
+          aria-label="Decline, and say what to do instead"
+          placeholder="Or say what to do instead"
+          value={feedback}
+          onInput={(event) => setFeedback(event.currentTarget.value)}
+          onKeyDown={(event) => {
+            if (event.key === "Enter" && !event.isComposing && feedback.trim()) choose(refusal);
+          }}
+        />
+      )}
+    </>
+  );
+}
+
+const needs: Record<Ask["kind"], string> = {
+  permission: "needs permission",
+  plan: "has a plan",
+  spend: "reached the spend limit",
+  questions: "has a question",
+};
+
+export const Asks = memo(() => {
+  const all = useChat((model) => model.asks);
+  const session = useChat((model) => model.session);
+  const asks = all.filter((ask) => ask.conversationId === session || ask.sessionId === session);
+  const [chosen, choose] = useState<number>();
+  const place = Math.max(
+    0,
+    asks.findIndex(({ id }) => id === chosen),
+  );
+  const ask = asks[place];
+  if (!ask) return null;
+  const asker = ask.asker || "Brood";
+  return (
+    <section class="ask waiting" key={ask.id} aria-label={`${asker} ${needs[ask.kind]}`}>
+      <div class="ask-head">
+        <span class="state-icon">
+          <Icon name="bell-dot" />
+        </span>
+        <span class="grow verbatim">
+          <strong>{asker}</strong> {needs[ask.kind]}
+        </span>
+        {asks.length > 1 && (
+          <>
+            <span class="muted small">
+              {place + 1}/{asks.length}
+            </span>
+            <IconButton
+              icon="chevron-right"
+              label="Next question"
+              onClick={() => choose(asks[(place + 1) % asks.length]?.id)}
+            />
+          </>
+        )}
+      </div>
+      {ask.kind === "permission" && <div class="ask-title verbatim">{ask.title}</div>}
+      {ask.kind === "questions" ? <Questions ask={ask} /> : <Decision ask={ask} />}
+    </section>
+  );
+});

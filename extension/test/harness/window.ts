@@ -1,0 +1,125 @@
+// A VS Code window, worked as a person works it: by what is on the screen.
+import type { Frame, Locator, Page } from "playwright-core";
+import { PATIENCE_MS, until } from "./wait";
+
+/** One of Brood's chats. */
+export class Chat {
+  readonly box: Locator;
+  readonly messages: Locator;
+
+  constructor(readonly frame: Frame) {
+    this.box = frame.getByRole("textbox", { name: "Message", exact: true });
+    this.messages = frame.getByRole("region", { name: "Messages" });
+  }
+
+  async send(text: string): Promise<void> {
+    await this.box.fill(text);
+    await this.box.press("Enter");
+  }
+
+  button(name: string | RegExp): Locator {
+    return this.frame.getByRole("button", { name, exact: true });
+  }
+
+  card(title: string): Locator {
+    return this.messages.getByRole("region", { name: title, exact: true }).first();
+  }
+
+  cardIs(title: string, state: string): Promise<void> {
+    return this.card(title).getByText(state, { exact: true }).waitFor();
+  }
+
+  shows(text: string | RegExp): Promise<void> {
+    return this.messages.getByText(text).first().waitFor();
+  }
+
+  async pick(picker: string, label: string): Promise<void> {
+    await this.frame.getByRole("combobox", { name: picker, exact: true }).selectOption({ label });
+  }
+}
+
+export class Window {
+  readonly dialog: Locator;
+
+  constructor(readonly page: Page) {
+    page.setDefaultTimeout(PATIENCE_MS);
+    this.dialog = page.locator(".monaco-dialog-box");
+  }
+
+  async load(url: string): Promise<void> {
+    await this.page.goto(url);
+    await this.page.locator(".activitybar").getByRole("tab", { name: "Brood" }).waitFor();
+  }
+
+  /** Shows Brood's views and its chat. */
+  async showBrood(): Promise<Chat> {
+    await this.page.locator(".activitybar").getByRole("tab", { name: "Brood" }).click();
+    await this.command("Brood: Focus Chat");
+    return this.chat();
+  }
+
+  async command(title: string): Promise<void> {
+    await this.page.locator(".command-center-center").click();
+    await this.page.locator(".quick-input-box input").fill(`>${title}`);
+    await this.choose(title);
+  }
+
+  /** Clicks a row of the open quick pick. */
+  async choose(label: string): Promise<void> {
+    await this.page.locator(".quick-input-list").getByText(label, { exact: true }).first().click();
+  }
+
+  async openFile(name: string): Promise<void> {
+    await this.page.locator(".command-center-center").click();
+    await this.page.locator(".quick-input-box input").fill(name);
+    await this.choose(name);
+    await this.tab(name).waitFor();
+  }
+
+  /** The webview that has what `look` finds. */
+  webview(what: string, look: (frame: Frame) => Locator): Promise<Frame> {
+    return until(`a webview shows ${what}`, async () => {
+      for (const frame of this.page.frames().filter((each) => each.url().includes("/fake.html"))) {
+        // A frame can go while it is being asked.
+        if (
+          await look(frame)
+            .count()
+            .catch(() => 0)
+        )
+          return frame;
+      }
+      return undefined;
+    });
+  }
+
+  /** The conversation's chat or, given a title, a child's. */
+  async chat(title?: string): Promise<Chat> {
+    const look = (frame: Frame) =>
+      title
+        ? frame.locator("header").getByRole("heading", { name: title, exact: true })
+        : frame.locator("main.chat:not(:has(header))");
+    return new Chat(await this.webview(title ?? "the conversation", look));
+  }
+
+  row(view: "Conversations" | "Worktrees", name: string | RegExp): Locator {
+    return this.page.getByRole("tree", { name: view }).getByRole("treeitem", { name });
+  }
+
+  /** Clicks one of the buttons that a tree's row shows under the pointer. */
+  async act(row: Locator, action: string): Promise<void> {
+    await row.hover();
+    await row.getByRole("button", { name: action }).click();
+  }
+
+  tab(name: string | RegExp): Locator {
+    return this.page.locator(".tabs-container").getByRole("tab", { name });
+  }
+
+  notification(text: string | RegExp): Locator {
+    return this.page.locator(".notification-toast").filter({ hasText: text });
+  }
+
+  answerDialog(button: string): Promise<void> {
+    return this.dialog.getByRole("button", { name: button, exact: true }).click();
+  }
+}
