@@ -141,19 +141,19 @@ func (f *fanOut) check(editor *bareEditor) {
 	}
 }
 
-// awaitNoProcess waits until nothing works in the job's folder.
-func (f *fanOut) awaitNoProcess() {
-	f.t.Helper()
+// awaitNoProcess waits until nothing works in the working folder.
+func (u *user) awaitNoProcess() {
+	u.t.Helper()
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(2 * time.Millisecond) {
 		links, _ := filepath.Glob("/proc/[0-9]*/cwd")
 		left := slices.DeleteFunc(links, func(link string) bool {
 			dir, _ := os.Readlink(link)
-			return dir != f.cwd
+			return dir != u.cwd
 		})
 		if len(left) == 0 {
 			return
 		} else if time.Now().After(deadline) {
-			f.t.Fatalf("processes are left: %s", left)
+			u.t.Fatalf("processes are left: %s", left)
 		}
 	}
 }
