@@ -118,3 +118,22 @@ func (c *Call) Turns() iter.Seq2[int, int] {
 		}
 	}
 }
+
+// Results returns where the tool results end with which a turn begins.
+func (c *Call) Results(from, to int) int {
+	for from < to && c.History[from].Kind == transcript.Result {
+		from++
+	}
+	return from
+}
+
+// Input estimates the request's tokens. It builds on the provider's own count
+// of the previous request, if this one extends that.
+func (c *Call) Input() int {
+	s, previous := &c.Shape, c.previous
+	if previous == nil || previous.Model != s.Model || previous.Sent == nil || previous.Sent.Entries != s.Previous+1-cache.FirstEntry || previous.Usage.Input() == 0 {
+		return s.Tokens()
+	}
+	added := cache.Shape{Parts: s.Parts[s.Previous+1:]}
+	return previous.Usage.Input() + added.Tokens()
+}

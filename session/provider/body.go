@@ -8,6 +8,8 @@ import (
 	"net/http"
 	"slices"
 	"unsafe"
+
+	"github.com/brood/brood/cache"
 )
 
 // A Body is a request as a list of segments. It refers to them and copies none.
@@ -64,6 +66,39 @@ func (b *Body) Marked(values []byte, marked bool, at int, marker string) {
 	b.Items(values[:at])
 	b.Text(marker)
 	b.Add(values[at:])
+}
+
+// Tools appends the call's tools between two literals, or nothing if it has none.
+func (b *Body) Tools(c *Call, before, after, marker string) {
+	if head := c.Head; len(head.SharedTools)+len(head.OtherTools) > 0 {
+		b.Text(before)
+		b.Marked(head.SharedTools, c.Plan.Marked(cache.SharedTools), len(head.SharedTools)-1, marker)
+		b.Items(head.OtherTools)
+		b.Text(after)
+	}
+}
+
+// Entries appends a stretch of the call's history to an open array.
+func (b *Body) Entries(c *Call, from, to int, marker string) {
+	for i := from; i < to; i++ {
+		b.Marked(c.Pieces[i].Data, c.Plan.Marked(cache.FirstEntry+i), c.Pieces[i].MarkAt, marker)
+	}
+}
+
+// AfterResults appends one message with all that follows a turn's results, if
+// anything does. open starts the message and its array of parts.
+func (b *Body) AfterResults(c *Call, from, to int, open, marker string) {
+	rest := c.Results(from, to)
+	if rest == to && !slices.ContainsFunc(c.Pieces[from:rest], func(p *Piece) bool { return len(p.After) > 0 }) {
+		return
+	}
+	b.Comma()
+	b.Text(open)
+	for _, piece := range c.Pieces[from:rest] {
+		b.Items(piece.After)
+	}
+	b.Entries(c, rest, to, marker)
+	b.Text("]}")
 }
 
 // Reader reads the body from its start.

@@ -30,6 +30,8 @@ type Builder struct {
 	CacheUnreported bool
 	// Complete means that the stream may end here, and Final that it has: its last event is in (V2).
 	Complete, Final bool
+	// Seal, if set, runs after the last event. It signs blocks whose signatures came in pieces.
+	Seal func()
 
 	sink  Sink
 	parts []*Part
@@ -112,6 +114,9 @@ func (b *Builder) checkSize() error {
 
 // entry returns the Reply, in a form that any provider will take back after history.
 func (b *Builder) entry(history []*transcript.Entry) *transcript.Entry {
+	if b.Seal != nil {
+		b.Seal()
+	}
 	e := &transcript.Entry{Kind: transcript.Reply, Response: &transcript.Response{Stop: b.Stop, Usage: b.Usage}}
 	ids := map[string]int{}
 	for i, p := range b.parts {

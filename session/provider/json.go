@@ -111,6 +111,23 @@ func ResultText(result *transcript.Block) string {
 	return result.Text
 }
 
+// AppendParts appends the text and images among blocks to a list, or the
+// Placeholder if the list would be empty. text is a template for Appendf.
+func AppendParts(list []byte, blocks []transcript.Block, text string, image func([]byte, *transcript.Block) []byte) []byte {
+	for i := range blocks {
+		switch b := &blocks[i]; {
+		case b.Type == transcript.Image:
+			list = image(Join(list), b)
+		case b.Type == transcript.Text && !Blank(b.Text):
+			list = Appendf(Join(list), text, b.Text)
+		}
+	}
+	if len(list) == 0 {
+		return Appendf(nil, text, Placeholder)
+	}
+	return list
+}
+
 // Object returns a stored Replay field as JSON, if it is an object.
 func Object(replay string) (json.RawMessage, bool) {
 	return json.RawMessage(replay), strings.HasPrefix(replay, "{") && gjson.Valid(replay)

@@ -87,12 +87,7 @@ func (w Wire) Body(call *provider.Call, members []byte) *provider.Body {
 	if call.Effort != "" {
 		b.Add(provider.Appendf(nil, `,"output_config":{"effort":%s}`, call.Effort))
 	}
-	if len(head.SharedTools)+len(head.OtherTools) > 0 {
-		b.Text(`,"tools":[`)
-		b.Marked(head.SharedTools, call.Plan.Marked(cache.SharedTools), len(head.SharedTools)-1, marker)
-		b.Items(head.OtherTools)
-		b.Text("]")
-	}
+	b.Tools(call, `,"tools":[`, "]", marker)
 	if len(head.System) > 0 {
 		b.Text(`,"system":[`)
 		b.Marked(head.System, call.Plan.Marked(cache.System), len(head.System)-1, marker)
@@ -106,9 +101,7 @@ func (w Wire) Body(call *provider.Call, members []byte) *provider.Body {
 		} else {
 			b.Text(`{"role":"user","content":[`)
 		}
-		for i := from; i < to; i++ {
-			b.Marked(call.Pieces[i].Data, call.Plan.Marked(cache.FirstEntry+i), call.Pieces[i].MarkAt, marker)
-		}
+		b.Entries(call, from, to, marker)
 		b.Text("]}")
 	}
 	b.Text("]}")
