@@ -1,188 +1,180 @@
 package scripted
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"net/http"
-	"slices"
 	"strings"
 
-	"github.com/tidwall/gjson"
+	"github.com/brood/brood/catalog/models"
 )
 
-// parse reads a Messages request, and refuses what the real API would.
-func (s *Server) parse(r *Request, header http.Header) error {
+// redacted stands in a Message's Reasoning for a block that has no text.
+const redacted = "(redacted)"
+
+func (p *parser) anthropic() error {
 	switch {
-	case header.Get("X-Api-Key") == "" && header.Get("Authorization") == "":
-		return errors.New("no API key")
-	case header.Get("Anthropic-Version") == "":
+	case p.r.Header.Get("X-Api-Key") == "" && p.bearer() != nil:
+		return refusal{http.StatusUnauthorized, "no API key"}
+	case p.r.Header.Get("Anthropic-Version") == "":
 		return errors.New("anthropic-version: header is required")
-	case !gjson.ValidBytes(r.Body):
-		return errors.New("the body is not valid JSON")
 	}
-	body := gjson.ParseBytes(r.Body).Map()
-	r.Model, r.Effort = body["model"].Str, body["output_config"].Get("effort").Str
-	if r.Model == "" || body["max_tokens"].Int() < 1 {
-		return errors.New("model and max_tokens are required")
+	p.mergeRuns = true
+	return p.messages(p.body.text("model"))
+}
+
+// messages reads the body of a Messages request, at any host.
+func (p *parser) messages(model string) error {
+	if err := p.model(model); err != nil {
+		return err
 	}
-	p := &parser{Server: s, r: r, calls: map[string]bool{}}
-	p.hash.SetSeed(s.seed)
-	p.mix(r.Model)
-	for _, t := range body["tools"].Array() {
-		spec := ToolSpec{t.Get("name").Str, t.Get("description").Str, t.Get("input_schema").Raw}
-		if spec.Name == "" || r.HasTool(spec.Name) {
-			return fmt.Errorf("tools: %q must be a name of its own", spec.Name)
+	if p.body.get("max_tokens").Int() < 1 {
+		return errors.New("max_tokens is required")
+	}
+	p.r.Effort = p.body.get("output_config").Get("effort").Str
+	p.r.caching = caching{minimum: models.CacheMinimum(model), lookBack: lookBack, premium: true}
+	err := each("tools", p.body.get("tools"), func(t members) error {
+		p.claudeBlock(plainBlock, t)
+		return p.tool(ToolSpec{t.text("name"), t.text("description"), t.get("input_schema").Raw}, 128)
+	})
+	err = cmp.Or(err, eachPart("system", p.body.get("system"), "text", func(b members) error {
+		// Claude Code begins with a line that differs between conversations. It is taken to be no part of the prefix.
+		if !strings.HasPrefix(b.text("text"), "x-anthropic-billing-header:") {
+			p.claudeBlock(plainBlock, b)
 		}
-		r.Tools = append(r.Tools, spec)
-		p.block("definition", t)
+		return p.claudeText(b)
+	}))
+	p.setting(p.body.get("thinking").Raw + p.r.Effort + p.body.get("tool_choice").Raw)
+	if err = cmp.Or(err, each("messages", p.body.get("messages"), p.claudeMessage)); err != nil {
+		return err
 	}
-	for _, b := range content(body["system"]) {
-		text := b.Get("text").Str
-		if strings.TrimSpace(text) == "" {
-			return errors.New("system: text content blocks must be non-empty")
-		}
-		r.System = append(r.System, text)
-		p.block("text", b)
-	}
-	p.mix(body["thinking"].Raw + r.Effort)
-	for i, m := range body["messages"].Array() {
-		if err := p.message(m); err != nil {
-			return fmt.Errorf("messages.%d: %w", i, err)
-		}
-	}
-	if len(r.Messages) == 0 || r.Messages[0].Role != "user" || r.Messages[len(r.Messages)-1].Role != "user" {
-		return errors.New("messages: must begin and end with a user message")
-	}
-	if body["cache_control"].Exists() {
+	return p.claudeMarkers()
+}
+
+// claudeMarkers places the top-level marker and checks the limit.
+func (p *parser) claudeMarkers() error {
+	if p.body.has("cache_control") && len(p.blocks) > 0 {
 		p.blocks[len(p.blocks)-1].marked = true
-		p.markers++
+		p.r.Markers++
 	}
-	if p.markers > maxMarkers {
-		return fmt.Errorf("a maximum of %d blocks with cache_control may be provided; found %d", maxMarkers, p.markers)
+	if p.r.Markers > maxMarkers {
+		return fmt.Errorf("a maximum of %d blocks with cache_control may be provided; found %d", maxMarkers, p.r.Markers)
 	}
-	r.blocks = p.blocks
 	return nil
 }
 
-type parser struct {
-	*Server
-	chain
-	r       *Request
-	markers int
-	calls   map[string]bool
-	// open are the calls that the next message must answer.
-	open []Call
-}
-
-// content returns blocks, for which a string may stand.
-func content(c gjson.Result) []gjson.Result {
-	if c.Type == gjson.String {
-		return []gjson.Result{gjson.Parse(`{"type":"text","text":` + c.Raw + `}`)}
+func (p *parser) claudeBlock(kind int, b members) {
+	if p.add(kind, b) {
+		p.r.Markers++
 	}
-	return c.Array()
 }
 
-// block adds a block to the cached prefix, without its marker.
-func (p *parser) block(kind string, b gjson.Result) {
-	var members []string
-	marked := false
-	b.ForEach(func(key, value gjson.Result) bool {
-		if key.Str == "cache_control" {
-			marked = true
-			p.markers++
-		} else {
-			members = append(members, key.Raw, ":", value.Raw, ",")
-		}
-		return true
-	})
-	p.add(kind, marked, members...)
+func (p *parser) claudeText(b members) error {
+	if strings.TrimSpace(b.text("text")) == "" {
+		return errors.New("text content blocks must be non-empty")
+	}
+	p.text(b.text("text"))
+	return nil
 }
 
-func (p *parser) message(raw gjson.Result) error {
-	m := Message{Role: raw.Get("role").Str}
-	blocks := content(raw.Get("content"))
-	if len(blocks) == 0 {
+func (p *parser) claudeMessage(m members) error {
+	role, blocks := m.text("role"), len(p.blocks)
+	if role == "system" && len(p.r.Messages) > 0 {
+		role = user
+	}
+	if role != user && role != assistant {
+		return fmt.Errorf("unexpected role %q", role)
+	}
+	if err := p.turn(role); err != nil {
+		return err
+	}
+	if err := eachPart("content", m.get("content"), "text", p.claudeContent); err != nil {
+		return err
+	}
+	if len(p.blocks) == blocks {
 		return errors.New("content must not be empty")
 	}
-	p.mix(m.Role)
-	for _, b := range blocks {
-		kind := b.Get("type").Str
-		if err := p.read(&m, kind, b); err != nil {
-			return err
-		}
-		p.block(kind, b)
-	}
-	if len(m.Results) != len(p.open) {
-		return errors.New("tool_use ids were found without tool_result blocks immediately after")
-	}
-	order := func(r Result) int { return slices.IndexFunc(p.open, func(c Call) bool { return c.ID == r.CallID }) }
-	slices.SortFunc(m.Results, func(a, b Result) int { return order(a) - order(b) })
-	p.open = m.Calls
-
-	// The API joins neighbouring messages of one role.
-	if n := len(p.r.Messages) - 1; n >= 0 && p.r.Messages[n].Role == m.Role {
-		last := &p.r.Messages[n]
-		last.Texts, last.Calls, last.Images = append(last.Texts, m.Texts...), append(last.Calls, m.Calls...), last.Images+m.Images
-	} else {
-		p.r.Messages = append(p.r.Messages, m)
+	if role == user {
+		return p.answered()
 	}
 	return nil
 }
 
-func (p *parser) read(m *Message, kind string, b gjson.Result) error {
-	switch kind {
+func (p *parser) claudeContent(b members) error {
+	switch kind := b.text("type"); kind {
 	case "text":
-		text := b.Get("text").Str
-		if strings.TrimSpace(text) == "" {
+		p.claudeBlock(plainBlock, b)
+		return p.claudeText(b)
+	case "image":
+		p.claudeBlock(plainBlock, b)
+		p.message().Images++
+		return claudeImage(b)
+	case "document":
+		p.claudeBlock(plainBlock, b)
+		return nil
+	case "thinking":
+		p.add(reasoningBlock, b)
+		return cmp.Or(b.only("type", "thinking", "signature"), p.thinking(b.text("thinking"), b.text("signature")))
+	case "redacted_thinking":
+		p.add(reasoningBlock, b)
+		return cmp.Or(b.only("type", "data"), p.thinking(redacted, b.text("data")))
+	case "tool_use":
+		p.claudeBlock(callBlock, b)
+		if !b.get("input").IsObject() || !validName(b.text("id"), 256) {
+			return errors.New("tool_use needs an object as input, and an id of letters, digits, _ and -")
+		}
+		return p.call(Call{ID: b.text("id"), Name: b.text("name"), Input: b.get("input").Raw})
+	case "tool_result":
+		p.claudeBlock(resultBlock, b)
+		return p.claudeResult(b)
+	default:
+		return fmt.Errorf("unknown block type %q", kind)
+	}
+}
+
+func claudeImage(b members) error {
+	source := membersOf(b.get("source"))
+	return checkImage(source.text("media_type"), source.text("data"))
+}
+
+func (p *parser) claudeResult(b members) error {
+	result := Result{CallID: b.text("tool_use_id"), IsError: b.get("is_error").Bool()}
+	var texts []string
+	content := b.get("content")
+	err := eachPart("content", content, "text", func(part members) error {
+		if part.has("cache_control") {
+			p.r.Markers++
+		}
+		switch kind := part.text("type"); {
+		case kind == "image":
+			result.Images++
+			return claudeImage(part)
+		case kind == "text" && content.IsArray() && part.text("text") == "":
 			return errors.New("text content blocks must be non-empty")
 		}
-		m.Texts = append(m.Texts, text)
-	case "image":
-		m.Images++
-	case "thinking":
-		if b.Get("cache_control").Exists() || b.Get("signature").Str != p.sign(p.r.Model, b.Get("thinking").Str) {
-			return errors.New("invalid signature in thinking block: it has changed")
-		}
-	case "tool_use":
-		call := Call{b.Get("id").Str, b.Get("name").Str, b.Get("input").Raw}
-		if m.Role != "assistant" || call.ID == "" || p.calls[call.ID] || !strings.HasPrefix(call.Input, "{") {
-			return errors.New("tool_use needs an id of its own and an object as input")
-		}
-		p.calls[call.ID] = true
-		m.Calls = append(m.Calls, call)
-	case "tool_result":
-		return p.result(m, b)
-	}
-	return nil
-}
-
-func (p *parser) result(m *Message, b gjson.Result) error {
-	res := Result{CallID: b.Get("tool_use_id").Str, IsError: b.Get("is_error").Bool()}
-	call := slices.IndexFunc(p.open, func(c Call) bool { return c.ID == res.CallID })
-	switch {
-	case call < 0 || slices.ContainsFunc(m.Results, func(r Result) bool { return r.CallID == res.CallID }):
-		return fmt.Errorf("unexpected tool_use_id %q in tool_result", res.CallID)
-	case m.Texts != nil || m.Images > 0:
-		return errors.New("tool_result blocks must come first")
-	}
-	res.Name = p.open[call].Name
-	var texts []string
-	for _, part := range content(b.Get("content")) {
-		if part.Get("type").Str == "image" {
-			res.Images++
-		} else {
-			texts = append(texts, part.Get("text").Str)
-		}
-	}
-	if res.Text = strings.Join(texts, "\n"); res.IsError && res.Text == "" {
+		texts = append(texts, part.text("text"))
+		return nil
+	})
+	if result.Text = strings.Join(texts, "\n"); result.IsError && result.Text == "" {
 		return errors.New("content cannot be empty if is_error is true")
 	}
-	m.Results = append(m.Results, res)
-	return nil
+	return cmp.Or(err, p.leadingResult(result))
 }
 
-// sign binds reasoning to its model and text.
-func (s *Server) sign(model, reasoning string) string {
-	return fmt.Sprintf("sig-%x", maphash.String(s.seed, model+"\x00"+reasoning))
+func bindingText(prefix uint64) string { return fmt.Sprintf("%016x", prefix) }
+
+// thinking checks a block of Claude's. Its signature covers the model and the text and, from
+// Fable 5.1 and the 5.5 models on, all that came before: tools, system prompt and messages.
+func (p *parser) thinking(text, signature string) error {
+	binding, ok := strings.CutPrefix(signature, p.sign(p.r, text))
+	version := models.Version(p.r.Model)
+	bound := version >= 505 || version >= 501 && models.Family(p.r.Model) == "fable"
+	switch {
+	case !ok || len(binding) != len(bindingText(0)):
+		return errors.New("invalid signature in thinking block: it has changed")
+	case bound && binding != bindingText(p.before):
+		return errors.New("invalid signature in thinking block: it is bound to a different conversation")
+	}
+	return p.reasoning(text)
 }

@@ -2,10 +2,7 @@ package scripted
 
 import (
 	"hash/maphash"
-	"strings"
 	"sync"
-
-	"github.com/brood/brood/catalog/models"
 )
 
 const (
@@ -19,73 +16,129 @@ type block struct {
 	// prefix and bytes cover the request up to the block's end.
 	prefix uint64
 	bytes  int
-	// position is as the look-back counts: a run of calls, or of results, is one.
+	// position is as the look-back counts.
 	position int
 	marked   bool
 }
 
+// The kinds of block that count in a way of their own.
+const (
+	plainBlock = iota
+	callBlock
+	resultBlock
+	reasoningBlock
+)
+
 // A chain gathers a request's blocks.
 type chain struct {
-	hash   maphash.Hash
-	blocks []block
-	last   block
-	kind   string
+	seed maphash.Seed
+	// mergeRuns makes a run of calls, or of results, one position.
+	mergeRuns bool
+	blocks    []block
+	last      block
+	kind      int
+	// bound is the prefix to which reasoning is bound: it leaves out settings and other reasoning.
+	bound uint64
 }
 
-// mix adds something that invalidates the cache from here on and is not billed.
-func (c *chain) mix(text string) { c.hash.WriteString(text + "\x00") }
+func (c *chain) link(prefix, digest uint64) uint64 {
+	return maphash.Comparable(c.seed, [2]uint64{prefix, digest})
+}
 
-func (c *chain) add(kind string, marked bool, text ...string) {
-	for _, part := range text {
-		c.hash.WriteString(part)
-		c.last.bytes += len(part)
+// setting adds something that invalidates the cache from here on and is not billed.
+func (c *chain) setting(text string) {
+	c.last.prefix = c.link(c.last.prefix, maphash.String(c.seed, text))
+}
+
+// mix is setting for something that reasoning is bound to as well.
+func (c *chain) mix(text string) {
+	c.setting(text)
+	c.bound = c.link(c.bound, maphash.String(c.seed, text))
+}
+
+// add appends a block, and reports whether it is a breakpoint. The marker is no part of the prefix.
+func (c *chain) add(kind int, b members) (marked bool) {
+	var digest uint64
+	for i := range b {
+		if name := b[i].name; name == "cache_control" || name == "prompt_cache_breakpoint" {
+			marked = true
+		} else {
+			digest = c.link(c.link(digest, maphash.String(c.seed, name)), maphash.String(c.seed, b[i].value.Raw))
+			c.last.bytes += len(name) + len(`"":,`) + len(b[i].value.Raw)
+		}
 	}
-	if kind != c.kind || !strings.HasPrefix(kind, "tool_") {
+	if !c.mergeRuns || kind != c.kind || kind != callBlock && kind != resultBlock {
 		c.last.position++
 	}
-	c.kind, c.last.prefix, c.last.marked = kind, c.hash.Sum64(), marked
+	if kind != reasoningBlock {
+		c.bound = c.link(c.bound, digest)
+	}
+	c.kind, c.last.prefix, c.last.marked = kind, c.link(c.last.prefix, digest), marked
 	c.blocks = append(c.blocks, c.last)
+	return marked
 }
 
-// A cache simulates explicit breakpoints. Its entries never expire.
+// caching is how a provider caches one request.
+type caching struct {
+	// scope is whatever must be equal, besides the prefix, for one request to read another's entry.
+	scope string
+	// minimum is the shortest prefix that is kept, in tokens.
+	minimum int
+	// everywhere keeps the prefix at every block, not only at breakpoints.
+	everywhere bool
+	// lookBack, if set, is how many positions before a breakpoint are searched.
+	lookBack int
+	// premium means that writes are counted apart from uncached input.
+	premium bool
+}
+
+func (c *caching) keeps(b block) bool {
+	return (b.marked || c.everywhere) && b.bytes/bytesPerToken >= c.minimum
+}
+
+// A cache simulates every provider's. Its entries never expire.
 type cache struct {
 	mu      sync.Mutex
-	entries map[uint64]bool
+	entries map[entry]bool
 }
+
+type entry struct {
+	provider, scope string
+	prefix          uint64
+}
+
+func (r *Request) entry(b block) entry { return entry{r.Provider, r.caching.scope, b.prefix} }
 
 // read prices a request by what is readable now.
 func (c *cache) read(r *Request) (u Usage) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	written := 0
-	for i, marker := range r.blocks {
-		if !cacheable(r, marker) {
-			continue
+	written, breakpoint := 0, 0
+	for i := len(r.blocks) - 1; i >= 0; i-- {
+		b := r.blocks[i]
+		if r.caching.keeps(b) {
+			written, breakpoint = max(written, b.bytes/bytesPerToken), b.position
 		}
-		written = marker.bytes / bytesPerToken
-		for ; i >= 0 && marker.position-r.blocks[i].position < lookBack; i-- {
-			if c.entries[r.blocks[i].prefix] {
-				u.CacheRead = max(u.CacheRead, r.blocks[i].bytes/bytesPerToken)
-				break
-			}
+		reached := written > 0 && (r.caching.lookBack == 0 || breakpoint-b.position < r.caching.lookBack)
+		if reached && c.entries[r.entry(b)] {
+			u.CacheRead = b.bytes / bytesPerToken
+			break
 		}
 	}
-	u.CacheWrite = written - u.CacheRead
-	u.Uncached = r.blocks[len(r.blocks)-1].bytes/bytesPerToken - written
+	if r.caching.premium {
+		u.CacheWrite = written - u.CacheRead
+	}
+	u.Uncached = r.blocks[len(r.blocks)-1].bytes/bytesPerToken - u.CacheRead - u.CacheWrite
 	return u
 }
 
-// write makes a request's breakpoints readable, which they are once its response begins.
+// write makes a request's prefixes readable, which they are once its response begins.
 func (c *cache) write(r *Request) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, b := range r.blocks {
-		if cacheable(r, b) {
-			c.entries[b.prefix] = true
+		if r.caching.keeps(b) {
+			c.entries[r.entry(b)] = true
 		}
 	}
-}
-
-func cacheable(r *Request, b block) bool {
-	return b.marked && b.bytes/bytesPerToken >= models.CacheMinimum(r.Model)
 }

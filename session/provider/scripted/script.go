@@ -3,6 +3,7 @@ package scripted
 import (
 	"context"
 	"encoding/json"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
@@ -11,19 +12,30 @@ import (
 // A Request is one call to the model, in the same terms for every wire format.
 type Request struct {
 	// Context ends when the caller hangs up or the server closes.
-	Context       context.Context
+	Context context.Context
+	// Provider is one of Providers: the one whose route was called.
+	Provider      string
 	Model, Effort string
 	System        []string
 	Tools         []ToolSpec
 	Messages      []Message
+	Header        http.Header
 	Body          []byte
+	// Markers counts the explicit breakpoints.
+	Markers int
 	// Usage is what the simulated cache made of the request.
-	Usage   Usage
+	Usage Usage
+	// Arrived is when the last byte of the body was read.
 	Arrived time.Time
 
 	// blocks is the request as the cache sees it.
-	blocks []block
-	ending *ending
+	blocks  []block
+	caching caching
+	// binding is what the reply's reasoning will be bound to.
+	binding uint64
+	// encrypted means that the caller asked for its reasoning in a form that it can send back.
+	encrypted bool
+	ending    *ending
 }
 
 // A ToolSpec is a tool that the model is offered.
@@ -31,11 +43,13 @@ type ToolSpec struct{ Name, Description, Schema string }
 
 // A Message is one turn. Role is "user" or "assistant".
 type Message struct {
-	Role    string
-	Texts   []string
-	Calls   []Call
-	Results []Result
-	Images  int
+	Role  string
+	Texts []string
+	// Reasoning holds the signed blocks that were sent back, and found intact.
+	Reasoning []string
+	Calls     []Call
+	Results   []Result
+	Images    int
 }
 
 // Text joins the message's text blocks.
@@ -46,6 +60,8 @@ type Call struct {
 	ID, Name string
 	// Input is JSON text; a script may make it malformed.
 	Input string
+	// Namespace is the group of tools that Name is in. Only the Responses format has them.
+	Namespace string
 }
 
 // A Result answers a Call.
@@ -78,7 +94,7 @@ func (r *Request) LastResults() []Result { return r.Messages[len(r.Messages)-1].
 // Step counts the model's earlier replies.
 func (r *Request) Step() (n int) {
 	for _, m := range r.Messages {
-		if m.Role == "assistant" {
+		if m.Role == assistant {
 			n++
 		}
 	}
@@ -114,7 +130,9 @@ func (r *Request) Finished() time.Time {
 // A Reply is what the model answers.
 type Reply struct {
 	Reasoning, Text string
-	Calls           []Call
+	// Redacted adds a reasoning block that has no text, in the formats that have such blocks.
+	Redacted bool
+	Calls    []Call
 	// Stop is the stop reason in Anthropic's words; empty means the natural one.
 	Stop string
 	// Delay comes before the first byte, and Pace between deltas of Chunk bytes. No Chunk means one delta a block.

@@ -1,16 +1,16 @@
 // Package scripted is a model on loopback that a Go function plays. It speaks
-// the real wire format, refuses what the real API refuses, and simulates the
-// prompt cache. Tests, the demo and the benchmarks all use it.
+// each provider's wire format, refuses what the real API refuses, and simulates
+// its prompt cache. Tests, the demo and the benchmarks all use it.
 package scripted
 
 import (
 	"bytes"
 	"context"
+	"errors"
 	"hash/maphash"
 	"net"
 	"net/http"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -29,6 +29,8 @@ type Server struct {
 	seed   maphash.Seed
 	cache  cache
 	serial atomic.Int64
+	// thought maps each call that came with reasoning to its request's binding.
+	thought sync.Map
 
 	mu       sync.Mutex
 	forget   bool
@@ -43,7 +45,7 @@ func Start(play func(*Request) Reply) *Server {
 		panic(err)
 	}
 	ctx, stop := context.WithCancel(context.Background())
-	s := &Server{URL: "http://" + listener.Addr().String(), play: play, stop: stop, seed: maphash.MakeSeed(), cache: cache{entries: map[uint64]bool{}}}
+	s := &Server{URL: "http://" + listener.Addr().String(), play: play, stop: stop, seed: maphash.MakeSeed(), cache: cache{entries: map[entry]bool{}}}
 	s.http = &http.Server{Handler: http.HandlerFunc(s.serve), BaseContext: func(net.Listener) context.Context { return ctx }}
 	go func() { _ = s.http.Serve(listener) }()
 	return s
@@ -82,17 +84,20 @@ func (s *Server) Refusals() []string {
 }
 
 func (s *Server) serve(w http.ResponseWriter, hr *http.Request) {
-	r := &Request{Context: hr.Context(), Arrived: time.Now(), ending: &ending{done: make(chan struct{})}}
-	if hr.Method != http.MethodPost || !strings.HasSuffix(hr.URL.Path, "/v1/messages") {
-		writeError(w, &Fault{Status: http.StatusNotFound, Message: "no such route"})
+	f := route(hr)
+	if f == nil {
+		(&format{failure: anthropicError}).fail(w, &Fault{Status: http.StatusNotFound, Message: "no such route"})
 		return
 	}
 	body := bytes.NewBuffer(make([]byte, 0, max(hr.ContentLength, 0)+bytes.MinRead))
 	if _, err := body.ReadFrom(hr.Body); err != nil {
 		return
 	}
-	r.Body = body.Bytes()
-	err := s.parse(r, hr.Header)
+	r := &Request{
+		Context: hr.Context(), Provider: f.provider, Header: hr.Header, Body: body.Bytes(),
+		Arrived: time.Now(), ending: &ending{done: make(chan struct{})},
+	}
+	err := s.parse(f, r, hr)
 	if err == nil {
 		r.Usage = s.cache.read(r)
 	}
@@ -104,7 +109,9 @@ func (s *Server) serve(w http.ResponseWriter, hr *http.Request) {
 	}
 	s.mu.Unlock()
 	if err != nil {
-		writeError(w, &Fault{Status: http.StatusBadRequest, Message: err.Error()})
+		refused := refusal{status: http.StatusBadRequest}
+		errors.As(err, &refused)
+		f.fail(w, &Fault{Status: refused.status, Message: err.Error()})
 		return
 	}
 	defer func() {
@@ -117,11 +124,12 @@ func (s *Server) serve(w http.ResponseWriter, hr *http.Request) {
 		return
 	}
 	if reply.Fault != nil && reply.Fault.Status != 0 {
-		writeError(w, reply.Fault)
+		f.fail(w, reply.Fault)
 		return
 	}
 	s.cache.write(r)
-	s.stream(w, r, reply)
+	w.Header().Set("Content-Type", "text/event-stream")
+	f.write(&stream{Server: s, w: w, r: r, reply: reply})
 }
 
 // pause reports whether the caller is still there after d.
