@@ -23,7 +23,7 @@ export function goBuild(main: string, out: string, target = thisMachine): void {
   const [GOOS, GOARCH] = target.split("-").map((part) => goNames[part]);
   if (!GOOS || !GOARCH)
     throw new Error(`Unknown target ${target}. Use linux, alpine, darwin or win32 with -x64 or -arm64.`);
-  execFileSync("go", ["build", "-ldflags=-s -w", "-o", out, main], {
+  execFileSync("go", ["build", "-trimpath", "-ldflags=-s -w", "-o", out, main], {
     cwd: path.dirname(root),
     env: { ...process.env, CGO_ENABLED: "0", GOOS, GOARCH },
     stdio: "inherit",
