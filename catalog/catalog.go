@@ -29,6 +29,8 @@ type Options struct {
 	Env []string
 	// Trust trusts the folder without recording it.
 	Trust bool
+	// Restricted distrusts the folder, whatever Trust or a recorded answer says.
+	Restricted bool
 	// Agents is the JSON of --agents, and MCPServers an "mcpServers" object. CheckClient validates both.
 	Agents, MCPServers json.RawMessage
 }

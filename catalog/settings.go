@@ -160,7 +160,7 @@ func (l *loader) decideTrust(own *document) {
 	if own != nil && own.root.Get("trusted").Exists() {
 		answer = own.root.Get("trusted")
 	}
-	l.c.Trusted = l.Trust || answer.Type == gjson.True
+	l.c.Trusted = !l.Restricted && (l.Trust || answer.Type == gjson.True)
 }
 
 func (l *loader) keepManagedGrants() {

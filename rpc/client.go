@@ -18,7 +18,7 @@ func (s *server) clientOf(m acp.Meta, servers []acp.McpServer) (session.Client, 
 	if err := readMeta(m, &open); err != nil {
 		return session.Client{}, err
 	}
-	client := session.Client{NoQuestions: !s.client.Load().forms, Trust: open.Trust, Agents: open.Agents}
+	client := session.Client{NoQuestions: !s.client.Load().forms, Trust: open.Trust, Restricted: open.Restricted, Agents: open.Agents}
 	for _, t := range open.Tools {
 		if t.Name == "" || len(t.InputSchema) == 0 || t.InputSchema[0] != '{' {
 			return client, invalid("the client's tool %q needs a name, and an object as inputSchema", t.Name)

@@ -26,6 +26,8 @@ type Client struct {
 	ReadOnly bool
 	// Trust trusts the folder for as long as the conversation is open (P3).
 	Trust bool
+	// Restricted distrusts it, whatever is recorded.
+	Restricted bool
 	// Allow and Deny are permission rules.
 	Allow, Deny []string
 	// Agents is the JSON of --agents; MCPServers is an "mcpServers" object as in .mcp.json.

@@ -25,12 +25,13 @@ func (e *Engine) Catalog(cwd string, client Client) *catalog.Source {
 }
 
 func (e *Engine) source(cwd string, client *Client) *catalog.Source {
-	key := fmt.Sprintf("%s\x00%t\x00%s\x00%s", cwd, client.Trust, client.Agents, client.MCPServers)
+	key := fmt.Sprintf("%s\x00%t%t\x00%s\x00%s", cwd, client.Trust, client.Restricted, client.Agents, client.MCPServers)
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if e.sources[key] == nil {
 		o := e.options.Catalog
 		o.Cwd, o.Trust, o.Agents, o.MCPServers = cwd, client.Trust, client.Agents, client.MCPServers
+		o.Restricted = client.Restricted
 		e.sources[key] = catalog.NewSource(o)
 	}
 	return e.sources[key]

@@ -445,6 +445,8 @@ export interface Notice {
 export interface OpenMeta {
   /** Trust trusts the folder for as long as the conversation is open. */
   trust?: boolean;
+  /** Restricted distrusts the folder for as long, even if its stored trust says otherwise. */
+  restricted?: boolean;
   /** Tools are run by the client, through `_brood/tool/call`. */
   tools?: ClientTool[];
   /** Agents defines more agents, in the JSON of `brood run --agents`. */

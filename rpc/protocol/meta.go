@@ -29,6 +29,8 @@ type Demo struct {
 type OpenMeta struct {
 	// Trust trusts the folder for as long as the conversation is open.
 	Trust bool `json:"trust,omitempty"`
+	// Restricted distrusts the folder for as long, even if its stored trust says otherwise.
+	Restricted bool `json:"restricted,omitempty"`
 	// Tools are run by the client, through `_brood/tool/call`.
 	Tools []ClientTool `json:"tools,omitempty"`
 	// Agents defines more agents, in the JSON of `brood run --agents`.
