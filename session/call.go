@@ -20,6 +20,8 @@ import (
 type action struct {
 	// touches is what permission is decided on.
 	touches permission.Call
+	// hookReason is why a hook wants the person asked.
+	hookReason string
 	// diff, if set, is shown when the person is asked.
 	diff func() (tool.Diff, error)
 	run  func(ctx context.Context) result
@@ -124,22 +126,16 @@ func (r *run) perform(ctx context.Context, call transcript.Block) result {
 	if err != nil {
 		return refusal("%v", err)
 	}
-	verdict, input, err := r.preToolHooks(ctx, call)
-	if err == nil && input != nil {
-		call.Input = input
-		act, err = r.prepare(call)
-	}
-	if err != nil {
+	if err := r.preToolHooks(ctx, call, act); err != nil {
 		return refusal("%v", err)
 	}
-	act.touches.Tool, act.touches.Input, act.touches.Hook = call.Name, call.Input, verdict
 	if err := r.permit(ctx, call, act); err != nil {
 		return refusal("%v", err)
 	}
 	if ctx.Err() != nil {
 		return refusal(prompt.CallStopped)
 	}
-	return r.postToolHooks(ctx, call, act.run(ctx))
+	return r.postToolHooks(ctx, call, act, act.run(ctx))
 }
 
 // resolve holds a call to the session's ceiling (S6), and returns the call that is meant.
@@ -170,6 +166,14 @@ func (r *run) resolve(ctx context.Context, call transcript.Block) (transcript.Bl
 }
 
 func (r *run) prepare(call transcript.Block) (*action, error) {
+	act, err := r.prepareByName(call)
+	if err == nil {
+		act.touches.Tool, act.touches.Input = call.Name, call.Input
+	}
+	return act, err
+}
+
+func (r *run) prepareByName(call transcript.Block) (*action, error) {
 	if b, ok := builtinTool(call.Name); ok {
 		return b.prepare(r, call)
 	}

@@ -66,7 +66,7 @@ func (r *run) compact(ctx context.Context, why trigger, focus string) error {
 		}
 		return nil
 	}
-	if err := r.preCompactHooks(ctx, why, focus); err != nil {
+	if proceed, err := r.preCompactHooks(ctx, why, focus); !proceed {
 		return err
 	}
 	r.progress(func() { r.s.activity = "Compacting" })
@@ -77,7 +77,7 @@ func (r *run) compact(ctx context.Context, why trigger, focus string) error {
 		request.History, kept = splitUnanswered(request.History, budget/4)
 	}
 	summary, usage, err := r.summarize(ctx, *request, focus, why == overflowed, budget)
-	return errors.Join(err, r.edit(func(ch *change) error {
+	err = errors.Join(err, r.edit(func(ch *change) error {
 		s := r.s
 		ch.charge(s, usage)
 		s.activity = ""
@@ -95,6 +95,10 @@ func (r *run) compact(ctx context.Context, why trigger, focus string) error {
 		})
 		return nil
 	}))
+	if err != nil {
+		return err
+	}
+	return r.compactedHooks(ctx)
 }
 
 // splitUnanswered takes the messages after the last step off a history, unless they pass limit tokens.

@@ -24,6 +24,7 @@ type Conversation struct {
 	// models is the client for the folder's settings as they last were.
 	models   atomic.Pointer[provider.Client]
 	external external
+	hooks    hookHost
 	// work counts the goroutines of runs and jobs.
 	work sync.WaitGroup
 	// owning orders taking the conversation over and closing it.

@@ -59,6 +59,7 @@ var ErrNotFound = store.ErrNotFound
 func New(o Options) *Engine {
 	o.Catalog.Env = o.Env
 	e := &Engine{options: o, log: o.Log, pid: os.Getpid(), open: map[string]*Conversation{}, sources: map[string]*catalog.Source{}}
+	e.shared.lastCall, e.shared.hurry = context.WithCancel(context.Background())
 	if e.log == nil {
 		e.log = slog.New(slog.DiscardHandler)
 	}
@@ -139,7 +140,7 @@ func (e *Engine) Delete(id string) error {
 		return err
 	}
 	lock.Remove()
-	return nil
+	return os.RemoveAll(e.transcriptDir(id))
 }
 
 // keptFor is how long receipts (R7), and conversations in which nobody wrote, are kept.

@@ -1,38 +1,296 @@
 package session
 
 import (
+	"cmp"
 	"context"
-	"encoding/json"
+	"errors"
+	"slices"
+	"sync/atomic"
 
 	"github.com/brood/brood/catalog"
+	"github.com/brood/brood/session/hook"
 	"github.com/brood/brood/session/permission"
 	"github.com/brood/brood/session/transcript"
 )
 
 // hooks is a run's state for H1.
-type hooks struct{}
-
-// promptHooks runs UserPromptSubmit, without the lock, and returns context to add to the message.
-func (c *Conversation) promptHooks(*catalog.Catalog, *session, string) ([]string, error) {
-	return nil, nil
+type hooks struct {
+	// filed are the hooks of the settings and of the session's own agent file or forked skill.
+	filed []catalog.Hook
+	// invoked are those of the skills that a child has loaded in this run.
+	invoked atomic.Pointer[[]catalog.Hook]
+	// halt is set once a hook has answered "continue": false.
+	halt atomic.Pointer[string]
+	// continued counts how often Stop hooks have kept the run going.
+	continued int
 }
 
-// startHooks runs SessionStart or SubagentStart.
-func (r *run) startHooks(context.Context) error { return nil }
-
-// preToolHooks returns the hooks' verdict, a replacement input or nil, and an error that blocks the call.
-func (r *run) preToolHooks(context.Context, transcript.Block) (permission.Verdict, json.RawMessage, error) {
-	return "", nil, nil
+// filedHooks returns the hooks that files give a session. A fork has no agent file's (F1).
+func filedHooks(cat *catalog.Catalog, s *session, agent *catalog.Agent) []catalog.Hook {
+	var own []catalog.Hook
+	if agent != nil && s.Fork == nil {
+		own = agent.Hooks
+	}
+	if skill := cat.Skill(s.Skill); skill != nil {
+		own = slices.Concat(own, skill.Hooks)
+	}
+	if len(own) == 0 {
+		return cat.Hooks
+	}
+	return slices.Concat(cat.Hooks, hooksAs(s, own))
 }
 
-// permissionHooks reports whether a hook has answered in the person's place; an error denies.
-func (r *run) permissionHooks(context.Context, transcript.Block) (bool, error) { return false, nil }
+// hooksAs turns Stop into SubagentStop for a child.
+func hooksAs(s *session, own []catalog.Hook) []catalog.Hook {
+	if s.isRoot() {
+		return own
+	}
+	return (&catalog.Agent{Hooks: own}).ChildHooks()
+}
 
-func (r *run) postToolHooks(_ context.Context, _ transcript.Block, res result) result { return res }
+// adoptHooks puts a skill's hooks into effect: the root's for as long as the
+// conversation is open, and a child's for its run. A forked skill's are its child's.
+func (r *run) adoptHooks(skill *catalog.Skill) {
+	if len(skill.Hooks) == 0 || skill.Fork && r.command != nil && r.steps == 0 {
+		return
+	}
+	list := &r.hooks.invoked
+	if r.s.isRoot() {
+		list = &r.c.hooks.invoked
+	}
+	known := slices.DeleteFunc(slices.Clone(loadHooks(list)), func(h catalog.Hook) bool { return h.Origin.Path == skill.Origin.Path })
+	known = append(known, hooksAs(r.s, skill.Hooks)...)
+	list.Store(&known)
+}
+
+func loadHooks(list *atomic.Pointer[[]catalog.Hook]) []catalog.Hook {
+	if known := list.Load(); known != nil {
+		return *known
+	}
+	return nil
+}
+
+// hooksFor returns the run's hooks, or nil if none is for the event. That case allocates nothing.
+func (r *run) hooksFor(event string) []catalog.Hook {
+	filed, invoked, inherited := r.hooks.filed, loadHooks(&r.hooks.invoked), loadHooks(&r.c.hooks.invoked)
+	if !hook.Has(filed, event) && !hook.Has(invoked, event) && !hook.Has(inherited, event) {
+		return nil
+	}
+	return slices.Concat(filed, inherited, invoked)
+}
+
+// raise runs an event's hooks, in the session's worktree once that is filled (W5).
+// Their context reaches the model with its next request.
+func (r *run) raise(ctx context.Context, e hook.Event) hook.Outcome {
+	list := r.hooksFor(e.Name)
+	if list == nil {
+		return hook.Outcome{}
+	}
+	if err := r.awaitWorktree(ctx); err != nil {
+		r.hooks.halt.Store(new(err.Error()))
+		return hook.Outcome{}
+	}
+	out := r.c.raise(ctx, r.catalog, r.s, list, e)
+	if out.Context != "" {
+		r.remark(hookNote(e.Name, out.Context))
+	}
+	if out.Halt != "" {
+		r.hooks.halt.Store(new("a " + e.Name + " hook ended the turn: " + out.Halt))
+	}
+	return out
+}
+
+func hookNote(event, text string) string { return "A " + event + " hook says:\n" + text }
+
+// halted says why the run may take no further step or call.
+func (r *run) halted() error {
+	if why := r.hooks.halt.Load(); why != nil {
+		return errors.New(*why)
+	}
+	return nil
+}
+
+// startHooks waits for SessionStart, and in a child runs SubagentStart.
+func (r *run) startHooks(ctx context.Context) error {
+	c := r.c
+	r.hooks.filed = filedHooks(r.catalog, r.s, r.agent)
+	if started := c.sessionStartHooks(r.catalog); started != nil {
+		select {
+		case <-started:
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		}
+	}
+	c.mu.Lock()
+	r.workspace.Env = append(r.workspace.Env, c.hooks.env...)
+	c.mu.Unlock()
+	if !r.s.isRoot() {
+		r.raise(ctx, hook.Event{Name: hook.SubagentStart})
+	}
+	return r.halted()
+}
+
+// raiseCall is raise for the events about a tool call.
+func (r *run) raiseCall(ctx context.Context, event string, call transcript.Block, act *action, text string) hook.Outcome {
+	if r.hooksFor(event) == nil {
+		return hook.Outcome{}
+	}
+	return r.raise(ctx, hook.Event{
+		Name: event, Tool: call.Name, CallID: call.CallID, Input: act.touches.Input, Result: r.models.Redact(text),
+		Satisfies: func(rule string) bool { return r.policy().Matches(rule, act.touches) },
+	})
+}
+
+// preToolHooks lets hooks block a call, change its input, or answer for the person.
+func (r *run) preToolHooks(ctx context.Context, call transcript.Block, act *action) error {
+	if err := r.halted(); err != nil {
+		return err
+	}
+	out := r.raiseCall(ctx, hook.PreToolUse, call, act, "")
+	if err := r.obey(hook.PreToolUse, out, call, act); err != nil {
+		return err
+	}
+	act.touches.Hook, act.hookReason = out.Permission, out.Reason
+	return nil
+}
+
+// permissionHooks reports whether a hook has said yes in the person's place; an error denies.
+func (r *run) permissionHooks(ctx context.Context, call transcript.Block, act *action) (bool, error) {
+	out := r.raiseCall(ctx, hook.PermissionRequest, call, act, "")
+	if out.Permission != permission.Allow {
+		out.Input = nil
+	}
+	return out.Permission == permission.Allow, r.obey(hook.PermissionRequest, out, call, act)
+}
+
+// obey returns the hooks' refusal, or else makes act the call with their input, which is yet to be judged.
+func (r *run) obey(event string, out hook.Outcome, call transcript.Block, act *action) error {
+	if out.Blocked {
+		return errors.New("A " + event + " hook blocked this call: " + out.Reason) //nolint:staticcheck // the model's answer
+	}
+	if err := r.halted(); err != nil || out.Input == nil {
+		return err
+	}
+	call.Input = out.Input
+	changed, err := r.prepare(call)
+	if err != nil {
+		return errors.New("a " + event + " hook changed the input, and then: " + err.Error())
+	}
+	*act = *changed
+	return nil
+}
+
+// postToolHooks shows hooks a call's result, which they may replace. A call that records
+// its own result holds up the next step until they have seen it, and keeps that result.
+func (r *run) postToolHooks(ctx context.Context, call transcript.Block, act *action, res result) result {
+	if ctx.Err() != nil || r.hooksFor(hook.PostToolUse) == nil && r.hooksFor(hook.PostToolUseFailure) == nil {
+		return res
+	}
+	after := func(text string, failed bool) *string {
+		event := hook.PostToolUse
+		if failed {
+			event = hook.PostToolUseFailure
+		}
+		return r.raiseCall(ctx, event, call, act, text).Output
+	}
+	if res.pending == nil {
+		if text := after(res.Text, res.IsError); text != nil {
+			res.Text, res.Images, res.Display = cmp.Or(*text, "(A hook removed the result.)"), nil, ""
+		}
+		return res
+	}
+	seen := make(chan struct{})
+	r.c.work.Go(func() {
+		defer close(seen)
+		select {
+		case <-res.pending:
+		case <-ctx.Done():
+			return
+		}
+		if b, ok := r.recordedResult(call.CallID); ok && after(b.Text, b.IsError) != nil {
+			r.c.warn("A PostToolUse hook cannot replace the result of " + call.Name + ".")
+		}
+	})
+	return result{pending: seen}
+}
+
+func (r *run) recordedResult(callID string) (transcript.Block, bool) {
+	r.c.mu.Lock()
+	defer r.c.mu.Unlock()
+	for _, e := range slices.Backward(r.s.recent) {
+		if e.Kind == transcript.Result && e.Blocks[0].CallID == callID {
+			return e.Blocks[0], true
+		}
+	}
+	return transcript.Block{}, false
+}
 
 // stopHooks reports whether a hook makes the run go on.
-func (r *run) stopHooks(context.Context, *transcript.Entry) (bool, error) { return false, nil }
+func (r *run) stopHooks(ctx context.Context, reply *transcript.Entry) (bool, error) {
+	event := hook.SubagentStop
+	if r.s.isRoot() {
+		event = hook.Stop
+	}
+	if r.hooksFor(event) == nil {
+		return false, nil
+	}
+	out := r.raise(ctx, hook.Event{Name: event, LastMessage: reply.Text(), Continued: r.hooks.continued > 0, Background: r.backgroundTasks()})
+	switch {
+	case out.Halt != "":
+		r.c.warn(out.Halt)
+		return false, nil
+	case !out.Blocked:
+		return false, nil
+	case r.hooks.continued == hook.MaxContinuations:
+		r.c.warn("A " + event + " hook objected yet again, and was overruled: " + out.Reason)
+		return false, nil
+	}
+	r.hooks.continued++
+	return true, r.tell(hookNote(event, out.Reason))
+}
 
-func (r *run) preCompactHooks(context.Context, trigger, string) error { return nil }
+func (r *run) backgroundTasks() (tasks []hook.Task) {
+	r.c.mu.Lock()
+	defer r.c.mu.Unlock()
+	for _, j := range r.s.jobs {
+		if !j.ended {
+			tasks = append(tasks, hook.Task{ID: j.ID, Type: "shell", Status: "running", Description: j.label()})
+		}
+	}
+	for _, below := range r.c.subtree(r.s)[1:] {
+		if below.rules.State.Active() {
+			tasks = append(tasks, hook.Task{ID: below.id, Type: "subagent", Status: "running", Description: below.rules.Title})
+		}
+	}
+	return tasks
+}
 
-func (c *Conversation) sessionEndHooks() {}
+// preCompactHooks reports whether to compact. A session that still fits its window goes on without.
+func (r *run) preCompactHooks(ctx context.Context, why trigger, focus string) (bool, error) {
+	cause := "auto"
+	if why == manual {
+		cause = "manual"
+	}
+	out := r.raise(ctx, hook.Event{Name: hook.PreCompact, Cause: cause, Instructions: focus})
+	if err := r.halted(); err != nil || !out.Blocked {
+		return err == nil, err
+	}
+	objection := "a PreCompact hook blocked the compaction: " + out.Reason
+	if why == automatic {
+		r.c.warn(objection)
+		return false, nil
+	}
+	return false, errors.New(objection)
+}
+
+// compactedHooks lets SessionStart hooks give the root again what the summary may have lost.
+func (r *run) compactedHooks(ctx context.Context) error {
+	list := r.hooksFor(hook.SessionStart)
+	if list == nil || !r.s.isRoot() {
+		return nil
+	}
+	if out := r.c.raise(ctx, r.catalog, r.s, list, hook.Event{Name: hook.SessionStart, Cause: "compact"}); out.Context != "" {
+		return r.tell(hookNote(hook.SessionStart, out.Context))
+	}
+	return nil
+}

@@ -160,6 +160,7 @@ func (c *Conversation) greet(cat *catalog.Catalog) {
 		}
 	}
 	c.sharedServers(false)
+	c.sessionStartHooks(cat)
 }
 
 // canonical returns a folder's absolute path, with links resolved (S6).

@@ -36,15 +36,19 @@ type policyKey struct {
 	memory   string
 }
 
-// mode is the conversation's, as the agent files above and of this session change it (A11).
 func (r *run) mode() permission.Mode {
 	r.c.mu.Lock()
-	mode := permission.Mode(r.c.settings.Mode)
-	r.c.mu.Unlock()
-	for _, inherited := range r.ceiling.Narrowed {
+	defer r.c.mu.Unlock()
+	return r.ceiling.narrow(r.c.settings.Mode)
+}
+
+// narrow returns the conversation's mode, as the agent files above and of this session change it (A11).
+func (limit *ceiling) narrow(conversation string) permission.Mode {
+	mode := permission.Mode(conversation)
+	for _, inherited := range limit.Narrowed {
 		mode = permission.Narrow(mode, inherited, false)
 	}
-	return permission.Narrow(mode, r.ceiling.Mode, true)
+	return permission.Narrow(mode, limit.Mode, true)
 }
 
 // policy returns the run's policy under the settings as they were last read.
@@ -142,40 +146,47 @@ func (r *run) permit(ctx context.Context, call transcript.Block, act *action) er
 	if stale || r.Order(call) == loop.Alone {
 		r.c.Catalog().Current()
 	}
-	if err := r.c.Catalog().Latest().Err(); err != nil {
+	decision, err := r.judge(act)
+	if err != nil || decision.Verdict == permission.Allow {
 		return err
 	}
-	if slices.Contains(r.ceiling.MemoryOnly, call.Name) {
+	approved, err := r.permissionHooks(ctx, call, act)
+	if err == nil && !approved {
+		decision.Reason = strings.TrimSpace(decision.Reason + " " + act.hookReason)
+		err = r.askPermission(ctx, call, act, decision)
+	}
+	if err != nil {
+		return err
+	}
+	// Meanwhile a hook may have changed the input, or the person the mode or a rule.
+	r.c.Catalog().Current()
+	_, err = r.judge(act)
+	return err
+}
+
+// judge returns Allow or Ask, or else an error.
+func (r *run) judge(act *action) (permission.Decision, error) {
+	if err := r.c.Catalog().Latest().Err(); err != nil {
+		return permission.Decision{}, err
+	}
+	if name := act.touches.Tool; slices.Contains(r.ceiling.MemoryOnly, name) {
 		for _, path := range slices.Concat(act.touches.Reads, act.touches.Writes) {
 			if filepath.IsAbs(relative(r.ceiling.Memory, path)) {
-				return fmt.Errorf("this agent has %s only for its memory folder, %s", call.Name, r.ceiling.Memory)
+				return permission.Decision{}, fmt.Errorf("this agent has %s only for its memory folder, %s", name, r.ceiling.Memory)
 			}
 		}
 	}
 	decision := r.policy().Judge(act.touches)
-	switch decision.Verdict {
-	case permission.Allow:
-		return nil
-	case permission.Deny:
-		return errors.New(decision.Reason)
+	if decision.Verdict == permission.Deny {
+		return decision, errors.New(decision.Reason)
 	}
-	if decided, err := r.permissionHooks(ctx, call); decided || err != nil {
-		return err
-	}
-	if err := r.askPermission(ctx, call, act, decision); err != nil {
-		return err
-	}
-	// The person may have changed the mode, or a rule, while they were asked.
-	if after := r.policy().Judge(act.touches); after.Verdict == permission.Deny {
-		return errors.New(after.Reason)
-	}
-	return nil
+	return decision, nil
 }
 
 func (r *run) askPermission(ctx context.Context, call transcript.Block, act *action, decision permission.Decision) error {
 	question := Ask{
-		Kind: AskPermission, CallID: call.CallID, Tool: call.Name, Input: call.Input,
-		Title: tool.Describe(call.Name, call.Input).Title, Detail: decision.Reason,
+		Kind: AskPermission, CallID: call.CallID, Tool: call.Name, Input: act.touches.Input,
+		Title: tool.Describe(call.Name, act.touches.Input).Title, Detail: decision.Reason,
 		Options: []Option{{optionOnce, "Allow", optionOnce}},
 	}
 	if decision.Always != nil {

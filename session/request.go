@@ -13,6 +13,9 @@ import (
 
 // Reply admits new mail, gets the model's next response and stores it.
 func (r *run) Reply(ctx context.Context) (*transcript.Entry, error) {
+	if err := r.halted(); err != nil {
+		return nil, err
+	}
 	if err := r.checkSpend(ctx); err != nil {
 		return nil, err
 	}
@@ -56,10 +59,11 @@ func (r *run) complete(ctx context.Context) (*transcript.Entry, error) {
 			return errStopped
 		}
 		ch.catchUp(r)
-		for _, text := range r.remarks {
+		for _, text := range append(ch.hooks.held[r.s.id], r.remarks...) {
 			ch.append(r.s, note(text))
 		}
 		r.remarks = nil
+		delete(ch.hooks.held, r.s.id)
 		ch.update(r.s, topics)
 		if r.compacted {
 			r.compacted = false

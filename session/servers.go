@@ -12,9 +12,17 @@ import (
 )
 
 // shared is what all of an engine's conversations have in common (H2).
-type shared struct{ pool mcp.Pool }
+type shared struct {
+	pool mcp.Pool
+	// lastCall ends when SessionEnd hooks must, for the process to exit in time (I7).
+	lastCall context.Context
+	hurry    context.CancelFunc
+}
 
-func (s *shared) close() { s.pool.Close() }
+func (s *shared) close() {
+	time.AfterFunc(closeGrace-600*time.Millisecond, s.hurry)
+	s.pool.Close()
+}
 
 // external holds a conversation's MCP servers.
 type external struct {

@@ -83,6 +83,7 @@ func (r *run) invoke(ctx context.Context, skill *catalog.Skill, args string) (st
 	r.c.mu.Lock()
 	r.skills = append(r.skills, skill)
 	r.c.mu.Unlock()
+	r.adoptHooks(skill)
 	return skill.Expand(catalog.Invocation{
 		Arguments: args, SessionID: r.c.id, Effort: r.effort,
 		Run: func(command string) (string, error) { return r.runSkillCommand(ctx, command) },

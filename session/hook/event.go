@@ -33,7 +33,7 @@ type Session struct {
 	Cwd, ProjectDir string
 	Mode, Model     string
 	// AgentID is set in a child. An empty AgentType there means general-purpose.
-	AgentID, AgentType string
+	AgentID, AgentType, AgentTranscriptPath string
 	// Env is the whole environment of hooks: the caller removes provider keys (P5).
 	Env []string
 }
@@ -71,15 +71,13 @@ type Task struct {
 	Description string `json:"description"`
 }
 
-func (s *Session) agentType() string { return cmp.Or(s.AgentType, "general-purpose") }
-
 // subject returns what matchers are tested against. Events with none ignore matchers.
-func (e *Event) subject(s *Session) (string, bool) {
+func (e *Event) subject(agentType string) (string, bool) {
 	switch e.Name {
 	case UserPromptSubmit, Stop:
 		return "", false
 	case SubagentStart, SubagentStop:
-		return s.agentType(), true
+		return agentType, true
 	case SessionStart, SessionEnd, PreCompact:
 		return e.Cause, true
 	}
@@ -87,7 +85,7 @@ func (e *Event) subject(s *Session) (string, bool) {
 }
 
 // stdin is the JSON that a hook reads.
-func (e *Event) stdin(s *Session) ([]byte, error) {
+func (e *Event) stdin(s *Session) []byte {
 	in := map[string]any{"session_id": s.ID, "transcript_path": s.TranscriptPath, "cwd": s.Cwd, "hook_event_name": e.Name}
 	for name, value := range map[string]string{"permission_mode": s.Mode, "model": s.Model, "agent_id": s.AgentID, "agent_type": s.AgentType, "tool_use_id": e.CallID} {
 		if value != "" {
@@ -95,7 +93,7 @@ func (e *Event) stdin(s *Session) ([]byte, error) {
 		}
 	}
 	if s.AgentID != "" {
-		in["agent_type"] = s.agentType()
+		in["agent_type"] = cmp.Or(s.AgentType, "general-purpose")
 	}
 	if e.Tool != "" {
 		in["tool_name"], in["tool_input"] = e.Tool, e.Input
@@ -114,7 +112,7 @@ func (e *Event) stdin(s *Session) ([]byte, error) {
 	case PreCompact:
 		in["trigger"], in["custom_instructions"] = e.Cause, e.Instructions
 	case SubagentStop:
-		in["agent_transcript_path"] = s.TranscriptPath
+		in["agent_transcript_path"] = s.AgentTranscriptPath
 		fallthrough
 	case Stop:
 		in["stop_hook_active"], in["last_assistant_message"] = e.Continued, e.LastMessage
@@ -124,8 +122,8 @@ func (e *Event) stdin(s *Session) ([]byte, error) {
 	var out strings.Builder
 	encoder := json.NewEncoder(&out)
 	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(in)
-	return []byte(out.String()), err
+	_ = encoder.Encode(in) // Input is valid JSON, and the rest are strings
+	return []byte(out.String())
 }
 
 // response gives a result the fields that hooks written for Claude Code look for.

@@ -62,9 +62,9 @@ func identity(h *catalog.Hook) string {
 	return strings.Join(slices.Concat([]string{h.Event, h.Command}, h.Args, h.Env), "\x00")
 }
 
-// due returns the hooks to run for an event.
-func (r *Runner) due(hooks []catalog.Hook, s *Session, e *Event, out *Outcome) (due []*catalog.Hook) {
-	subject, matched := e.subject(s)
+// Due returns the hooks to run for an event in a session of that agent, and notices of those that cannot.
+func (r *Runner) Due(hooks []catalog.Hook, agentType string, e *Event) (due []*catalog.Hook, notices []string) {
+	subject, matched := e.subject(agentType)
 	for i := range hooks {
 		h := &hooks[i]
 		if h.Event != e.Name {
@@ -73,7 +73,7 @@ func (r *Runner) due(hooks []catalog.Hook, s *Session, e *Event, out *Outcome) (
 		if matched {
 			ok, err := r.matches(h.Matcher, subject)
 			if err != nil && r.firstTime("matcher\x00"+h.Matcher) {
-				out.Notices = append(out.Notices, fmt.Sprintf("%s does not run: %v", describe(h), err))
+				notices = append(notices, fmt.Sprintf("%s does not run: %v", describe(h), err))
 			}
 			if !ok {
 				continue
@@ -89,7 +89,7 @@ func (r *Runner) due(hooks []catalog.Hook, s *Session, e *Event, out *Outcome) (
 			due = append(due, h)
 		}
 	}
-	return due
+	return due, notices
 }
 
 func (r *Runner) firstTime(key string) bool {

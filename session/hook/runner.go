@@ -20,9 +20,6 @@ import (
 
 // A Runner runs the hooks of one conversation. Its zero value is ready, and it is safe for concurrent use.
 type Runner struct {
-	// Late, if set, gets the context and notices of an async hook when that ends. Close waits for it to return.
-	Late func(s Session, o Outcome)
-
 	patterns, seen sync.Map
 	// processes outlive their hook, as "notify &" expects, but not the conversation.
 	processes process.Group
@@ -30,7 +27,7 @@ type Runner struct {
 	mu      sync.Mutex
 	closing context.Context
 	cancel  context.CancelFunc
-	async   sync.WaitGroup
+	running sync.WaitGroup
 }
 
 // Has reports whether any of the hooks is for the event, so that a caller can skip describing it.
@@ -43,33 +40,38 @@ func Has(hooks []catalog.Hook, event string) bool {
 	return false
 }
 
-// Run runs the hooks that match, all at once, and merges their answers in the order
-// of hooks. If ctx ends first their processes are ended, and a call that they guard is Blocked.
-func (r *Runner) Run(ctx context.Context, hooks []catalog.Hook, s Session, e Event) (out Outcome) {
-	if due := r.due(hooks, &s, &e, &out); len(due) > 0 {
-		r.runAll(ctx, due, s, e, &out)
+// Run runs hooks that are Due, all at once, and merges their answers in the order given. If ctx
+// ends first, or the runner is closed, their processes are ended and what they guard is Blocked.
+// An async hook decides nothing: late gets its context and notices when it ends.
+func (r *Runner) Run(ctx context.Context, due []*catalog.Hook, s Session, e Event, late func(Outcome)) (out Outcome) {
+	stopped := Outcome{Blocked: e.Name != Stop && e.Name != SubagentStop, Reason: "it was stopped while hooks were running."}
+	r.mu.Lock()
+	life := r.lifetime()
+	if life.Err() != nil {
+		r.mu.Unlock()
+		return stopped
 	}
-	return out
-}
+	r.running.Add(1)
+	r.mu.Unlock()
+	defer r.running.Done()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(life, cancel)()
 
-func (r *Runner) runAll(ctx context.Context, due []*catalog.Hook, s Session, e Event, out *Outcome) {
-	stdin, err := e.stdin(&s)
+	stdin := e.stdin(&s)
 	replies := make([]reply, len(due))
-	var running sync.WaitGroup
+	var awaited sync.WaitGroup
 	for i, h := range due {
-		switch {
-		case err != nil:
-			replies[i].err = err
-		case h.Async:
-			r.detach(h, s, stdin)
-		default:
-			running.Go(func() { replies[i] = r.execute(ctx, h, &s, stdin) })
+		// Nothing goes on after SessionEnd, so there an async hook would only be killed.
+		if h.Async && e.Name != SessionEnd {
+			r.running.Go(func() { r.detached(life, h, &s, stdin, late) })
+		} else {
+			awaited.Go(func() { replies[i] = r.execute(ctx, h, &s, stdin) })
 		}
 	}
-	running.Wait()
-	if ctx.Err() != nil && e.Name != SessionEnd {
-		*out = Outcome{Blocked: e.Name != Stop && e.Name != SubagentStop, Reason: "Stopped while hooks were running."}
-		return
+	awaited.Wait()
+	if ctx.Err() != nil {
+		return stopped
 	}
 	for i, h := range due {
 		out.add(h, replies[i])
@@ -77,24 +79,16 @@ func (r *Runner) runAll(ctx context.Context, due []*catalog.Hook, s Session, e E
 	if out.Blocked {
 		out.Permission = ""
 	}
+	return out
 }
 
-// detach runs an async hook, which decides nothing.
-func (r *Runner) detach(h *catalog.Hook, s Session, stdin []byte) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	ctx := r.lifetime()
-	if ctx.Err() != nil {
-		return
+func (r *Runner) detached(life context.Context, h *catalog.Hook, s *Session, stdin []byte, late func(Outcome)) {
+	var out Outcome
+	out.add(h, r.execute(life, h, s, stdin))
+	appendText(&out.Context, out.Reason)
+	if life.Err() == nil {
+		late(Outcome{Context: out.Context, Notices: out.Notices})
 	}
-	r.async.Go(func() {
-		var out Outcome
-		out.add(h, r.execute(ctx, h, &s, stdin))
-		appendText(&out.Context, out.Reason)
-		if r.Late != nil && ctx.Err() == nil && (out.Context != "" || len(out.Notices) > 0) {
-			r.Late(s, Outcome{Context: out.Context, Notices: out.Notices})
-		}
-	})
 }
 
 // lifetime needs r.mu.
@@ -105,19 +99,22 @@ func (r *Runner) lifetime() context.Context {
 	return r.closing
 }
 
-// Close ends async hooks and whatever hooks left running, and returns once they are gone.
+// Close ends running hooks and whatever hooks left behind, and returns once they are gone.
 func (r *Runner) Close() {
 	r.mu.Lock()
 	r.lifetime()
 	r.cancel()
 	r.mu.Unlock()
-	r.async.Wait()
+	r.running.Wait()
 	r.processes.End()
 }
 
 func timeout(h *catalog.Hook) time.Duration {
-	if h.Event == UserPromptSubmit {
+	switch h.Event {
+	case UserPromptSubmit:
 		return cmp.Or(h.Timeout, 30*time.Second)
+	case SessionEnd:
+		return cmp.Or(h.Timeout, 1500*time.Millisecond)
 	}
 	return cmp.Or(h.Timeout, 10*time.Minute)
 }
