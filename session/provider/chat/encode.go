@@ -1,6 +1,7 @@
 package chat
 
 import (
+	"bytes"
 	"encoding/json"
 	"strings"
 
@@ -49,6 +50,10 @@ func (w *wire) EncodeEntry(e *transcript.Entry, replay bool) provider.Piece {
 		return piece
 	}
 	data := provider.AppendParts(nil, e.Blocks, textPart, appendImage)
+	if w.marked && bytes.HasSuffix(data, []byte("}}")) {
+		// The last part is an image, and OpenRouter takes a breakpoint only on text.
+		data = provider.Appendf(data, ","+textPart, "(image above)")
+	}
 	return provider.Piece{Data: data, MarkAt: len(data) - 1}
 }
 
