@@ -69,7 +69,6 @@ func (e *Engine) Create(settings Settings, client Client) (*Conversation, error)
 			settings.Model = model.Ref()
 		}
 	}
-	settings.Model = cmp.Or(settings.Model, cat.Settings.Model)
 	settings.Effort = cmp.Or(settings.Effort, cat.Settings.Effort)
 	settings.Mode = cmp.Or(settings.Mode, cat.Settings.Permissions.DefaultMode, "default")
 	if c.settings, err = c.check(cat, settings, true); err != nil {

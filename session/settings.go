@@ -43,7 +43,7 @@ func (c *Conversation) Catalog() *catalog.Source { return c.engine.source(c.cwd,
 // Models returns the providers that a catalog's settings connect.
 func (e *Engine) Models(cat *catalog.Catalog) (*provider.Client, error) {
 	s := &cat.Settings
-	return e.options.Models.With(provider.Settings{Providers: s.Providers, Models: s.Models, Env: s.Env})
+	return e.options.Models.With(provider.Settings{Providers: s.Providers, Models: s.Models, Model: s.Model, Env: s.Env})
 }
 
 // connect returns the conversation's providers. If their settings are wrong it

@@ -107,10 +107,11 @@ func isNumber(s string) bool { return s != "" && strings.Trim(s, "0123456789") =
 // IsClaude reports whether the id names one of Anthropic's models, at any host.
 func IsClaude(id string) bool { return strings.HasPrefix(Canonical(id), "claude-") }
 
-// IsFamily reports whether the name is an alias for a family's newest model.
-func IsFamily(name string) bool {
-	return name == "sonnet" || name == "opus" || name == "haiku" || name == "fable"
-}
+// Families lists the aliases that mean a family's newest model.
+func Families() []string { return []string{"sonnet", "opus", "haiku", "fable"} }
+
+// IsFamily reports whether the name is one of Families.
+func IsFamily(name string) bool { return slices.Contains(Families(), name) }
 
 // Family guesses a model's family from its id, for hosts that do not state it.
 // A variant such as "claude-opus-5-fast" has none, so no alias means it.
@@ -145,7 +146,7 @@ func Version(id string) int {
 // Newest returns the newest active model of a family; of equals, the first.
 func Newest(offered []Model, family string) (newest Model, ok bool) {
 	for _, m := range offered {
-		if m.Family == family && !m.Deprecated && (!ok || Version(m.ID) > Version(newest.ID)) {
+		if family != "" && m.Family == family && !m.Deprecated && (!ok || Version(m.ID) > Version(newest.ID)) {
 			newest, ok = m, true
 		}
 	}

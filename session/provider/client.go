@@ -36,6 +36,8 @@ type Options struct {
 type Settings struct {
 	// Providers and Models are those sections, as JSON.
 	Providers, Models json.RawMessage
+	// Model is the default model, unless a variable names one.
+	Model string
 	// Env adds to the environment.
 	Env map[string]string
 }
@@ -46,6 +48,7 @@ type Client struct {
 	env       map[string]string
 	endpoints []*Endpoint
 	overrides models.Overrides
+	model     string
 	keyVars   []string
 	secrets   []string
 }
@@ -93,7 +96,7 @@ func New(options Options) *Client {
 // All such clients share connections, throttles and what is known of the cache.
 func (c *Client) With(settings Settings) (*Client, error) {
 	s := c.shared
-	key := fmt.Sprintf("%q %q %q", settings.Providers, settings.Models, settings.Env)
+	key := fmt.Sprintf("%q %q %q %q", settings.Providers, settings.Models, settings.Model, settings.Env)
 	s.mu.Lock()
 	known := s.derived[key]
 	s.mu.Unlock()
@@ -101,7 +104,7 @@ func (c *Client) With(settings Settings) (*Client, error) {
 		return known, nil
 	}
 
-	derived := &Client{shared: s, env: maps.Clone(s.env)}
+	derived := &Client{shared: s, env: maps.Clone(s.env), model: settings.Model}
 	maps.Copy(derived.env, settings.Env)
 	configs, err := parseConfigs(settings.Providers)
 	if err != nil {

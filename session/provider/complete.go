@@ -32,7 +32,7 @@ const (
 // reply may have no blocks. sink may be nil. An error is ctx's, or an *Error,
 // or says why the model cannot be used.
 func (c *Client) Complete(ctx context.Context, req *Request, sink Sink) (*transcript.Entry, error) {
-	model, err := c.Resolve(req.Model)
+	model, err := c.stored(req.Model)
 	if err != nil {
 		return nil, err
 	}

@@ -185,10 +185,18 @@ func (e *Endpoint) check() error {
 		return fmt.Errorf("%s has no usable address: set %s to a URL that starts with http:// or https://", e.Name, setting)
 	case e.APIKey == "" && e.APIKeyEnv != "":
 		return fmt.Errorf("%s has no key: set %s", e.Name, e.APIKeyEnv)
+	case e.APIKey == "" && e.needsKey(address):
+		return fmt.Errorf("%s has no key: check %s", e.Name, e.credentialsHint())
 	case strings.ContainsFunc(e.APIKey, func(r rune) bool { return r < ' ' || r > '~' }):
 		return fmt.Errorf("%s: the key holds a line break or another character that no key has: check %s", e.Name, e.credentialsHint())
 	}
 	return nil
+}
+
+// needsKey reports whether the address is a vendor's own, with no other way to sign in.
+func (e *Endpoint) needsKey(address *url.URL) bool {
+	a := e.adapter
+	return !e.Custom && address.Scheme == "https" && len(a.KeyVars) > 0 && len(a.SwitchVars)+len(e.Headers) == 0
 }
 
 // credentialsHint names the place where the person would mend the credentials.

@@ -56,11 +56,46 @@ func (c *Client) Offered(name string) (models.Model, bool) {
 		return models.Model{}, false
 	}
 	name = c.expand(name)
-	m, ok := c.find(name)
+	m, ok := c.offered(name)
 	if !ok && c.fetchMissingLists() {
-		m, ok = c.find(name)
+		m, ok = c.offered(name)
+	}
+	if e, id := c.split(name); !ok && e != nil && !models.IsFamily(id) && c.listed(e) == nil {
+		// With no list to check it against, "provider/id" is taken at its word.
+		m, ok = c.describe(e, models.Model{ID: id}), true
 	}
 	return m, ok && c.endpoint(m.Provider).Problem == nil
+}
+
+// Aliases maps each alias that means a model now to that model's Ref, without asking any provider.
+func (c *Client) Aliases() map[string]string {
+	refs := map[string]string{}
+	for _, alias := range slices.AppendSeq(models.Families(), maps.Keys(c.overrides.Aliases)) {
+		if m, ok := c.find(c.expand(alias)); ok && alias != defaultAlias {
+			refs[alias] = m.Ref()
+		}
+	}
+	return refs
+}
+
+// stored returns the model that a session runs on. No alias or guess applies,
+// so a history never goes to a provider that nobody chose for it.
+func (c *Client) stored(ref string) (models.Model, error) {
+	if e, id := c.split(ref); e != nil {
+		return c.describe(e, models.Model{ID: id}), e.Problem
+	}
+	if name, _, qualified := strings.Cut(ref, "/"); qualified && len(c.endpoints) > 0 {
+		return models.Model{}, fmt.Errorf("the model is %s, but %s is not connected: connect it (`brood doctor` says how), or choose another model", ref, name)
+	}
+	return c.Resolve(ref)
+}
+
+// split takes "provider/id" apart, if that provider is connected.
+func (c *Client) split(name string) (e *Endpoint, id string) {
+	if provider, id, _ := strings.Cut(name, "/"); id != "" {
+		return c.endpoint(provider), id
+	}
+	return nil, ""
 }
 
 // Models lists what the connected providers are known to offer, without asking them.
@@ -74,17 +109,30 @@ func (c *Client) Models() []models.Model {
 	return all
 }
 
-// expand applies the person's aliases. It returns the empty name for the default.
+const defaultAlias = "default"
+
+// expand applies the person's aliases, each at most once. It returns the empty
+// name for a default that they have not set.
 func (c *Client) expand(name string) string {
-	// Claude Code's suffix asks for the long window, which Brood always uses.
-	name = strings.TrimSuffix(strings.TrimSpace(name), "[1m]")
-	if name == "" || name == "default" {
-		name = cmp.Or(c.overrides.Aliases["default"], c.env["BROOD_MODEL"], c.env["ANTHROPIC_MODEL"])
+	var used []string
+	for {
+		// Claude Code's suffix asks for the long window, which Brood always uses.
+		name = strings.TrimSuffix(strings.TrimSpace(name), "[1m]")
+		next := c.overrides.Aliases[name]
+		switch lower := strings.ToLower(name); {
+		case name == "" || lower == defaultAlias:
+			name, next = "", cmp.Or(c.env["BROOD_MODEL"], c.env["ANTHROPIC_MODEL"], c.model, c.overrides.Aliases[defaultAlias])
+		case lower == "opusplan":
+			// Claude Code changes models with the mode, which would throw the cache away.
+			next = cmp.Or(next, "sonnet")
+		case models.IsFamily(lower):
+			name, next = lower, cmp.Or(c.overrides.Aliases[lower], c.env["ANTHROPIC_DEFAULT_"+strings.ToUpper(name)+"_MODEL"])
+		}
+		if next == "" || slices.Contains(used, name) {
+			return name
+		}
+		used, name = append(used, name), next
 	}
-	if lower := strings.ToLower(name); models.IsFamily(lower) {
-		return cmp.Or(c.overrides.Aliases[lower], c.env["ANTHROPIC_DEFAULT_"+strings.ToUpper(name)+"_MODEL"], lower)
-	}
-	return cmp.Or(c.overrides.Aliases[name], name)
 }
 
 // choose is find, with the default and a guess added.
@@ -139,14 +187,18 @@ func (c *Client) defaultModel() (models.Model, bool) {
 	return models.Model{}, false
 }
 
-// find looks a name up among what is offered. "provider/id" is taken at its word.
+// find is offered, except that "provider/id" is taken at its word.
 func (c *Client) find(name string) (models.Model, bool) {
+	if e, id := c.split(name); e != nil && !models.IsFamily(id) {
+		return c.describe(e, models.Model{ID: id}), true
+	}
+	return c.offered(name)
+}
+
+// offered looks a family or an id up among what is offered.
+func (c *Client) offered(name string) (models.Model, bool) {
 	endpoints := c.endpoints
-	if provider, id, ok := strings.Cut(name, "/"); ok && id != "" && c.endpoint(provider) != nil {
-		e := c.endpoint(provider)
-		if !models.IsFamily(id) {
-			return c.describe(e, models.Model{ID: id}), true
-		}
+	if e, id := c.split(name); e != nil {
 		endpoints, name = []*Endpoint{e}, id
 	}
 	var offers []models.Model
@@ -157,19 +209,33 @@ func (c *Client) find(name string) (models.Model, bool) {
 	if at := slices.IndexFunc(offers, func(m models.Model) bool { return m.ID == name || m.ID == name+":latest" }); !ok && at >= 0 {
 		m, ok = offers[at], true
 	}
-	if canonical := models.Canonical(name); !ok {
-		if at := slices.IndexFunc(offers, func(m models.Model) bool { return models.Canonical(m.ID) == canonical }); at >= 0 {
-			m, ok = offers[at], true
-			// A dated or regional id that is written as this host writes them is kept.
-			if hostID := c.endpoint(m.Provider).adapter.HostID; hostID == nil && strings.HasPrefix(name, m.ID+"-") || hostID != nil && strings.Contains(m.ID, "anthropic.") && strings.Contains(name, "anthropic.") {
-				m.ID = name
-			}
-		}
+	if !ok {
+		m, ok = c.respelled(offers, name)
 	}
 	if !ok {
 		return m, false
 	}
 	return c.describe(c.endpoint(m.Provider), m), true
+}
+
+// respelled finds a model that its host writes in another way.
+func (c *Client) respelled(offers []models.Model, name string) (models.Model, bool) {
+	// What stands before a slash may be a provider that is not connected, so it must match too.
+	canonical, owner := models.Canonical(name), name[:strings.LastIndexByte(name, '/')+1]
+	at := slices.IndexFunc(offers, func(m models.Model) bool {
+		return strings.HasPrefix(m.ID, owner) && models.Canonical(m.ID) == canonical
+	})
+	if at < 0 {
+		return models.Model{}, false
+	}
+	m := offers[at]
+	// A dated or regional id that is written as this host writes them is kept.
+	dated := strings.HasPrefix(name, m.ID+"-")
+	regional := strings.Contains(m.ID, "anthropic.") && strings.Contains(name, "anthropic.")
+	if hostID := c.endpoint(m.Provider).adapter.HostID; hostID == nil && dated || hostID != nil && regional {
+		m.ID = name
+	}
+	return m, true
 }
 
 // offers lists a provider's models: its own list if that is known, else the
