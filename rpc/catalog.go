@@ -1,16 +1,11 @@
 package rpc
 
 import (
-	"cmp"
 	"context"
-	"slices"
-	"strings"
 
 	"github.com/brood/brood/catalog"
-	"github.com/brood/brood/catalog/models"
 	"github.com/brood/brood/rpc/protocol"
 	"github.com/brood/brood/session"
-	"github.com/brood/brood/session/provider"
 )
 
 // maxWatched bounds the folders whose catalogs are watched.
@@ -112,48 +107,4 @@ func (s *server) trust(_ *request, p protocol.TrustParams) (*protocol.TrustResul
 		err = source.SetTrusted(*p.Trusted)
 	}
 	return &protocol.TrustResult{Trusted: source.Current().Trusted}, err
-}
-
-func (s *server) listModels(_ context.Context, p protocol.FolderParams) (*protocol.ModelsResult, error) {
-	source, err := s.catalogOf(p)
-	if err != nil {
-		return nil, err
-	}
-	client, err := s.Engine.Models(source.Current())
-	if err != nil {
-		return nil, err
-	}
-	result := &protocol.ModelsResult{Providers: []protocol.Provider{}, Models: []protocol.Model{}, Efforts: efforts()}
-	for _, a := range s.Adapters {
-		known := protocol.Provider{ID: a.Name, Name: providerName(a.Name)}
-		if i := slices.IndexFunc(a.KeyVars, func(name string) bool { return strings.HasSuffix(name, "_API_KEY") }); i >= 0 && a.BaseURL != "" {
-			known.KeyEnv = a.KeyVars[i]
-		}
-		result.Providers = append(result.Providers, known)
-	}
-	for _, e := range client.Endpoints() {
-		if i := slices.IndexFunc(result.Providers, func(p protocol.Provider) bool { return p.ID == e.Name }); i >= 0 {
-			result.Providers[i].Connected = e.Problem == nil
-		} else {
-			result.Providers = append(result.Providers, protocol.Provider{ID: e.Name, Name: e.Name, Connected: e.Problem == nil})
-		}
-	}
-	for _, m := range current(client) {
-		result.Models = append(result.Models, protocol.Model{ID: m.Ref(), Name: m.Name, Window: m.Window})
-	}
-	return result, nil
-}
-
-// current lists the models that are worth choosing.
-func current(c *provider.Client) []models.Model {
-	return slices.DeleteFunc(c.Models(), func(m models.Model) bool { return m.Deprecated })
-}
-
-func efforts() []string { return []string{"low", "medium", "high", "xhigh", "max"} }
-
-func providerName(id string) string {
-	return cmp.Or(map[string]string{
-		"anthropic": "Anthropic", "openai": "OpenAI", "gemini": "Google Gemini", "openrouter": "OpenRouter", "bedrock": "Amazon Bedrock",
-		"vertex": "Google Vertex AI", "codex": "Codex", "deepseek": "DeepSeek", "ollama": "Ollama", "chat": "Chat Completions server",
-	}[id], id)
 }

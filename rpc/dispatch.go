@@ -40,6 +40,7 @@ func (s *server) methods() map[string]handler {
 		"_brood/child/close":        inOrder(s.closeChild),
 		"_brood/snapshot":           inOrder(s.snapshot),
 		"_brood/transcript":         handle(s.transcript),
+		"_brood/cache":              handle(s.explainCache),
 	}
 	maps.Copy(all, s.catalogMethods())
 	maps.Copy(all, s.worktreeMethods())

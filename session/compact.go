@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -76,16 +77,17 @@ func (r *run) compact(ctx context.Context, why trigger, focus string) error {
 	if why != manual {
 		request.History, kept = splitUnanswered(request.History, budget/4)
 	}
-	summary, usage, err := r.summarize(ctx, *request, focus, why == overflowed, budget)
+	summary, account, err := r.summarize(ctx, *request, focus, why == overflowed, budget)
 	err = errors.Join(err, r.edit(func(ch *change) error {
 		s := r.s
-		ch.charge(s, usage)
+		ch.charge(s, account.Usage)
 		s.activity = ""
 		if err != nil {
 			return nil
 		}
 		e := transcript.New(transcript.Summary, prompt.Summary(summary))
 		e.Display, e.Blocks = summary, append(e.Blocks, kept...)
+		e.Response = &account
 		s.Window, s.Context, s.Told = s.Entries, prefixTokens(r.prefix), nil
 		ch.append(s, e)
 		ch.showRoster(s)
@@ -119,15 +121,16 @@ func splitUnanswered(history []*transcript.Entry, limit int) (answered []*transc
 }
 
 // summarize asks first with the whole history, which reads the cache. If that
-// cannot fit, or gets no text, it asks with ever shorter extracts.
-func (r *run) summarize(ctx context.Context, request provider.Request, focus string, tooLong bool, budget int) (string, transcript.Usage, error) {
+// cannot fit, or gets no text, it asks with ever shorter extracts. The response
+// that it returns accounts for all of its requests (C6).
+func (r *run) summarize(ctx context.Context, request provider.Request, focus string, tooLong bool, budget int) (string, transcript.Response, error) {
 	const extracts = 4
 	instruction := prompt.Compact
 	if focus != "" {
 		instruction += "\nThe person asks you to attend to: " + focus
 	}
 	history := request.History
-	var usage transcript.Usage
+	account := transcript.Response{Model: request.Model, Stop: transcript.EndTurn}
 	attempt := 0
 	if tooLong {
 		attempt = 1
@@ -143,14 +146,14 @@ func (r *run) summarize(ctx context.Context, request provider.Request, focus str
 		if errors.Is(err, provider.ErrOverflow) {
 			continue
 		} else if err != nil {
-			return "", usage, err
+			return "", account, err
 		}
-		usage = usage.Plus(reply.Response.Usage)
+		account.Usage, account.Miss = account.Usage.Plus(reply.Response.Usage), cmp.Or(account.Miss, reply.Response.Miss)
 		if summary := strings.TrimSpace(reply.Text()); summary != "" && len(reply.Calls()) == 0 && reply.Response.Stop != transcript.Refusal {
-			return summary, usage, nil
+			return summary, account, nil
 		}
 	}
-	return "", usage, errors.New("the history could not be summarised to fit the model's context window; choose a model with a larger one, or start a new conversation")
+	return "", account, errors.New("the history could not be summarised to fit the model's context window; choose a model with a larger one, or start a new conversation")
 }
 
 // extract renders a history as text of about size bytes. Tool traffic gives way

@@ -68,6 +68,9 @@ func (a *app) root() *cobra.Command {
 		a.worktreeCommand(),
 		a.agentsCommand(),
 		a.trustCommand(),
+		a.modelsCommand(),
+		a.doctorCommand(),
+		a.cacheCommand(),
 	)
 	return root
 }

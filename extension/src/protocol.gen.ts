@@ -44,11 +44,13 @@ export interface AgentRequests {
   "_brood/snapshot": { params: SessionParams; result: Snapshot };
   /** Returns one page of the root's or a child's history. */
   "_brood/transcript": { params: TranscriptParams; result: TranscriptResult };
+  /** Returns each request's tokens and cost, and why any missed the prompt cache. */
+  "_brood/cache": { params: SessionParams; result: CacheResult };
   /** Returns a folder's agents and diagnostics. */
   "_brood/agents/list": { params: FolderParams; result: AgentsResult };
   /** Replaces the person's settings for one agent. */
   "_brood/agents/configure": { params: ConfigureAgentParams; result: AgentsResult };
-  /** Lists providers, connected or not, and models. */
+  /** Lists providers, connected or not, and models with their aliases and prices. */
   "_brood/models": { params: FolderParams; result: ModelsResult };
   /** Reads or sets the stored trust of a folder. */
   "_brood/trust": { params: TrustParams; result: TrustResult };
@@ -191,6 +193,13 @@ export type AskKind = "permission" | "plan" | "spend" | "questions";
 /** AskMeta is `_meta.brood` in `session/request_permission` and `elicitation/create`. */
 export interface AskMeta {
   ask: Ask;
+}
+
+/** CacheResult is the account of a conversation's requests to models. */
+export interface CacheResult {
+  usage: Usage;
+  /** Sessions has the root first, and each parent before its children. */
+  sessions: SessionRequests[];
 }
 
 /** A Call is one tool call. */
@@ -416,13 +425,43 @@ export interface LSPCancelParams {
   id: unknown;
 }
 
+/** A Miss is a read of the prompt cache that should have hit and did not. */
+export interface Miss {
+  /** Cause is `model`, `tools`, `system`, `effort`, `key` or `history` for what first differed, else `expired` or `provider`. */
+  cause: string;
+  /** Detail says the same in words. */
+  detail: string;
+  /** Tokens were sent again that could have been read. */
+  tokens: number;
+  /** Cost is what that added, in US dollars. It is absent where the price is not known. */
+  cost?: number;
+}
+
 /** A Model is one model of a provider. */
 export interface Model {
   /** ID is `provider/id`. */
   id: string;
   name: string;
+  /** Aliases are the short names that mean it now, such as `sonnet`. */
+  aliases?: string[];
   /** Window is the size of the context, in tokens. */
   window?: number;
+  /** Efforts are the levels that it takes, lowest first. */
+  efforts?: string[];
+  /** Price is absent where it is not known. */
+  price?: Price;
+}
+
+/** A ModelRequest is one step's request, or all that one compaction made. */
+export interface ModelRequest {
+  /** Entry is the index of its answer in the session's history. */
+  entry: number;
+  at: string;
+  model: string;
+  usage: Usage;
+  /** Compaction means that the answer replaced the history, so the next request starts a new prefix. */
+  compaction?: boolean;
+  miss?: Miss;
 }
 
 /** ModelsResult lists what a conversation can run on. */
@@ -430,6 +469,8 @@ export interface ModelsResult {
   providers: Provider[];
   /** Models are those of the connected providers. */
   models: Model[];
+  /** Default is the id of the model that a new conversation gets, if there is one. */
+  default?: string;
   /** Efforts are the levels of effort, lowest first. */
   efforts: string[];
 }
@@ -467,6 +508,14 @@ export interface Owned {
   owner: number;
 }
 
+/** A Price is in US dollars for a million tokens. Some models charge more for a long request. */
+export interface Price {
+  input: number;
+  output: number;
+  cacheRead: number;
+  cacheWrite: number;
+}
+
 /** A Provider serves models. */
 export interface Provider {
   id: string;
@@ -474,6 +523,8 @@ export interface Provider {
   /** KeyEnv is the variable of the sidecar's environment that connects it, where a key is all that it needs. */
   keyEnv?: string;
   connected: boolean;
+  /** Problem says why a provider that is configured is not connected, and how to mend that. */
+  problem?: string;
 }
 
 /** A Question is one of `AskUserQuestion`'s. Its answer is any text, or a list of labels. */
@@ -524,6 +575,16 @@ export interface SendResult {
 /** SessionParams names a conversation. */
 export interface SessionParams {
   sessionId: string;
+}
+
+/** SessionRequests are the requests that one session got an answer to. */
+export interface SessionRequests {
+  id: string;
+  /** Number is the N of `sub-N`, and 0 for the root. */
+  number: number;
+  title: string;
+  usage: Usage;
+  requests: ModelRequest[];
 }
 
 /** Settings are the person's choices for a conversation. */

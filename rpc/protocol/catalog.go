@@ -56,33 +56,6 @@ type ConfigureAgentParams struct {
 	Settings AgentSettings `json:"settings"`
 }
 
-// ModelsResult lists what a conversation can run on.
-type ModelsResult struct {
-	Providers []Provider `json:"providers"`
-	// Models are those of the connected providers.
-	Models []Model `json:"models"`
-	// Efforts are the levels of effort, lowest first.
-	Efforts []string `json:"efforts"`
-}
-
-// A Provider serves models.
-type Provider struct {
-	ID   string `json:"id"`
-	Name string `json:"name"`
-	// KeyEnv is the variable of the sidecar's environment that connects it, where a key is all that it needs.
-	KeyEnv    string `json:"keyEnv,omitempty"`
-	Connected bool   `json:"connected"`
-}
-
-// A Model is one model of a provider.
-type Model struct {
-	// ID is `provider/id`.
-	ID   string `json:"id"`
-	Name string `json:"name"`
-	// Window is the size of the context, in tokens.
-	Window int `json:"window,omitempty"`
-}
-
 // TrustParams reads a folder's trust or, with `trusted`, sets it.
 type TrustParams struct {
 	Cwd     string `json:"cwd"`

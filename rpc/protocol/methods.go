@@ -65,9 +65,10 @@ func ToAgent() []Method {
 		{"_brood/child/close", ChildParams{}, Empty{}, "Closes a child for good."},
 		{"_brood/snapshot", SessionParams{}, Snapshot{}, "Returns all that the notifications so far add up to."},
 		{"_brood/transcript", TranscriptParams{}, TranscriptResult{}, "Returns one page of the root's or a child's history."},
+		{"_brood/cache", SessionParams{}, CacheResult{}, "Returns each request's tokens and cost, and why any missed the prompt cache."},
 		{"_brood/agents/list", FolderParams{}, AgentsResult{}, "Returns a folder's agents and diagnostics."},
 		{"_brood/agents/configure", ConfigureAgentParams{}, AgentsResult{}, "Replaces the person's settings for one agent."},
-		{"_brood/models", FolderParams{}, ModelsResult{}, "Lists providers, connected or not, and models."},
+		{"_brood/models", FolderParams{}, ModelsResult{}, "Lists providers, connected or not, and models with their aliases and prices."},
 		{"_brood/trust", TrustParams{}, TrustResult{}, "Reads or sets the stored trust of a folder."},
 	}, worktreeMethods()...)
 }

@@ -40,7 +40,7 @@ type Entry struct {
 	Peers []string `json:"peers,omitempty"`
 	// MessageID is the mailbox id of the message that the entry admits.
 	MessageID int `json:"messageId,omitempty"`
-	// Response is set on a Reply.
+	// Response is set on a Reply, and on a Summary for the requests that made it.
 	Response *Response `json:"response,omitempty"`
 
 	encoded atomic.Pointer[encoding]
