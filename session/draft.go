@@ -74,7 +74,11 @@ func (k *sink) Calling(name string) {
 func (k *sink) Retry(attempt int, wait time.Duration, cause error) {
 	k.progress(func() {
 		k.draft = nil
-		k.s.activity = fmt.Sprintf("Retrying in %s (attempt %d): %s", wait.Round(100*time.Millisecond), attempt, prompt.Line(cause.Error(), maxTitle))
+		wait, why := wait.Round(100*time.Millisecond), prompt.Line(cause.Error(), maxTitle)
+		k.s.activity = fmt.Sprintf("Retrying in %s (attempt %d): %s", wait, attempt, why)
+		if attempt == 0 {
+			k.s.activity = fmt.Sprintf("Waiting %s for a rate limit: %s", wait, why)
+		}
 	})
 }
 

@@ -2,9 +2,14 @@ package models
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"maps"
 	"slices"
+
+	"github.com/tidwall/gjson"
 )
 
 // Overrides is the "models" section of the settings. Under a key that is
@@ -22,7 +27,8 @@ func ParseOverrides(section json.RawMessage) (Overrides, error) {
 	if len(section) > 0 && json.Unmarshal(section, &entries) != nil {
 		return o, fmt.Errorf(`the setting "models" must be an object, such as {"ollama/qwen3": {"contextWindow": 32768}}`)
 	}
-	for key, raw := range entries {
+	for _, key := range slices.Sorted(maps.Keys(entries)) {
+		raw := entries[key]
 		var alias string
 		if json.Unmarshal(raw, &alias) == nil {
 			o.Aliases[key] = alias
@@ -33,7 +39,7 @@ func ParseOverrides(section json.RawMessage) (Overrides, error) {
 		decoder.DisallowUnknownFields()
 		err := decoder.Decode(&m)
 		if err == nil {
-			err = m.check()
+			err = cmp.Or(m.check(), checkPrice(gjson.GetBytes(raw, "price")))
 		}
 		if err != nil {
 			return o, fmt.Errorf("the setting models[%q]: %w (it takes a model's name, or an object of name, family, contextWindow, maxOutput, efforts and price)", key, err)
@@ -43,9 +49,24 @@ func ParseOverrides(section json.RawMessage) (Overrides, error) {
 	return o, nil
 }
 
+// checkPrice reads the JSON, since a rate that is left out would pass for zero.
+func checkPrice(price gjson.Result) error {
+	switch {
+	case !price.IsObject():
+		return nil
+	case !price.Get("input").Exists() || !price.Get("output").Exists():
+		return errors.New("a price needs input and output")
+	case slices.ContainsFunc(price.Get("@values").Array(), func(v gjson.Result) bool { return v.Num < 0 }):
+		return errors.New("a price is negative")
+	case price.Get("long").Exists() != price.Get("above").Exists():
+		return errors.New("a price takes above and long together")
+	}
+	return checkPrice(price.Get("long"))
+}
+
 func (m *Model) check() error {
-	if p := m.Price; m.Window < 0 || m.MaxOutput < 0 || p != nil && min(p.Input, p.Output, p.CacheRead, p.CacheWrite) < 0 {
-		return fmt.Errorf("a size or price is negative")
+	if m.Window < 0 || m.MaxOutput < 0 {
+		return errors.New("a size is negative")
 	}
 	levels := Levels()
 	for _, effort := range m.Efforts {

@@ -4,28 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/brood/brood/cache"
 	"github.com/brood/brood/catalog/models"
 	"github.com/brood/brood/session/transcript"
-)
-
-const (
-	defaultRetries = 8
-	// A server that cannot be reached at all is more often misnamed than busy.
-	unreachableRetries = 4
-	defaultStall       = 5 * time.Minute
-	defaultBackoff     = 500 * time.Millisecond
-	// The backoff doubles this many times.
-	maxDoublings = 6
-	// A longer retry-after fails the request, so that the person can decide.
-	maxRetryAfter = 5 * time.Minute
 )
 
 // Complete returns the model's next reply, priced, after any retries (V2). The
@@ -42,20 +28,28 @@ func (c *Client) Complete(ctx context.Context, req *Request, sink Sink) (*transc
 	e := c.endpoint(model.Provider)
 	restart := false
 	for failures := 0; ; {
-		if err := e.link.throttle.wait(ctx, sink, failures); err != nil {
+		wire, fellBack := e.wire(model)
+		call := prepare(wire, model, req, restart)
+		done, err := e.admit(ctx, wire.Policy(), call, sink)
+		if err != nil {
 			return nil, err
 		}
-		wire, fellBack := e.wire(model)
-		reply, err := e.attempt(ctx, wire, model, prepare(wire, model, req, restart), sink)
+		defer done(false) // also on a panic
+		reply, err := e.attempt(ctx, wire, model, call, sink, func() { done(true) })
 		if err == nil {
 			reply.Response.Restarted = restart
 			c.refreshInBackground(e)
 			return reply, nil
 		}
-		if ctx.Err() != nil {
+		failure := c.explain(e, err)
+		wait := pause(failure, failures+1, c.shared.options.Backoff)
+		if failure.Kind == RateLimited && failure.RetryAfter <= maxRetryAfter {
+			// Siblings at the gate must find the throttle when they are let go.
+			e.link.throttle.hold(wait, failure.Error())
+		}
+		if done(false); ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		failure := c.explain(e, err)
 		switch {
 		case failure.Kind == StaleReasoning && !restart:
 			restart = true
@@ -65,13 +59,8 @@ func (c *Client) Complete(ctx context.Context, req *Request, sink Sink) (*transc
 			e.link.fallback.Store(model.ID, true)
 			continue
 		}
-		failures++
-		wait, ok := e.backoff(failure, failures, c.shared.options.Backoff)
-		if !ok {
+		if failures++; !e.mayRetry(failure, failures) {
 			return nil, failure
-		}
-		if failure.Kind == RateLimited {
-			e.link.throttle.hold(wait, failure)
 		}
 		sink.Retry(failures, wait, failure)
 		if err := sleep(ctx, wait); err != nil {
@@ -80,17 +69,31 @@ func (c *Client) Complete(ctx context.Context, req *Request, sink Sink) (*transc
 	}
 }
 
-func (e *Endpoint) attempt(ctx context.Context, wire Wire, model models.Model, call *Call, sink Sink) (*transcript.Entry, error) {
-	policy := wire.Policy()
+// admit returns once neither a rate limit (V2) nor a sibling (C5) holds the call back. done is the gate's.
+func (e *Endpoint) admit(ctx context.Context, policy cache.Policy, call *Call, sink Sink) (done func(began bool), err error) {
 	var previous *cache.Fingerprint
 	if call.previous != nil && call.previous.Model == call.Shape.Model {
 		previous = call.previous.Sent
 	}
-	done := e.link.gate.Enter(ctx, policy, &call.Shape, &call.Plan, previous)
-	defer done(false)
+	for {
+		done = e.link.gate.Enter(ctx, policy, &call.Shape, &call.Plan, previous)
+		wait, cause := e.link.throttle.left()
+		if wait <= 0 {
+			return done, nil
+		}
+		done(false)
+		wait += jitter(wait)
+		sink.Retry(0, wait, errors.New(cause))
+		if err := sleep(ctx, wait); err != nil {
+			return nil, err
+		}
+	}
+}
 
+func (e *Endpoint) attempt(ctx context.Context, wire Wire, model models.Model, call *Call, sink Sink, began func()) (*transcript.Entry, error) {
+	policy := wire.Policy()
 	b, start := &Builder{sink: sink}, time.Now()
-	if err := e.send(ctx, wire, call, b, func() { done(true) }); err != nil {
+	if err := e.send(ctx, wire, call, b, began); err != nil {
 		return nil, err
 	}
 	if verifier, ok := wire.(Verifier); ok {
@@ -106,7 +109,7 @@ func (e *Endpoint) attempt(ctx context.Context, wire Wire, model models.Model, c
 	switch u := &r.Usage; {
 	case b.Cost != nil:
 		u.Cost = *b.Cost
-	case price != nil:
+	case price != nil && u.Input() > 0: // some servers count nothing
 		u.Cost = (float64(u.Uncached)*price.Input + float64(u.CacheRead)*price.CacheRead +
 			float64(u.CacheWrite)*price.CacheWrite + float64(u.Output)*price.Output) / 1e6
 	default:
@@ -200,69 +203,4 @@ func (e *Endpoint) wire(model models.Model) (wire Wire, fellBack bool) {
 		return e.adapter.Fallback(e, model), true
 	}
 	return e.adapter.Wire(e, model), false
-}
-
-// backoff says whether to try again, and when. If not, it notes why on the failure.
-func (e *Endpoint) backoff(failure *Error, failures int, first time.Duration) (time.Duration, bool) {
-	retries := e.retries
-	if failure.Kind == Unreachable {
-		retries = min(retries, unreachableRetries)
-	}
-	switch {
-	case failure.Kind > RateLimited:
-		return 0, false
-	case failure.RetryAfter > maxRetryAfter:
-		failure.Advice = fmt.Sprintf("The provider asks for a pause of %v; try again then, or choose another model.", failure.RetryAfter.Round(time.Second))
-		return 0, false
-	case failures > retries:
-		failure.Advice = strings.TrimSpace(fmt.Sprintf("Gave up after %d attempts. %s", failures, failure.Advice))
-		return 0, false
-	case failure.RetryAfter > 0:
-		return failure.RetryAfter + jitter(failure.RetryAfter), true
-	}
-	wait := first << min(failures-1, maxDoublings)
-	return wait - jitter(wait), true
-}
-
-// jitter keeps sessions that failed together from returning together.
-func jitter(d time.Duration) time.Duration { return rand.N(min(d/4, 2*time.Second) + 1) }
-
-func sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
-
-// A throttle holds all of a provider's sessions back after one of them is rate limited.
-type throttle struct {
-	mu    sync.Mutex
-	until time.Time
-	cause error
-}
-
-func (t *throttle) hold(d time.Duration, cause error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if until := time.Now().Add(d); until.After(t.until) {
-		t.until, t.cause = until, cause
-	}
-}
-
-func (t *throttle) wait(ctx context.Context, sink Sink, failures int) error {
-	for {
-		t.mu.Lock()
-		wait, cause := time.Until(t.until), t.cause
-		t.mu.Unlock()
-		if wait <= 0 {
-			return ctx.Err()
-		}
-		wait += jitter(wait)
-		sink.Retry(failures, wait, cause)
-		if err := sleep(ctx, wait); err != nil {
-			return err
-		}
-	}
 }
