@@ -10,6 +10,7 @@ import (
 	"github.com/brood/brood/session/delegate"
 	"github.com/brood/brood/session/loop"
 	"github.com/brood/brood/session/prompt"
+	"github.com/brood/brood/session/provider"
 	"github.com/brood/brood/session/transcript"
 )
 
@@ -245,6 +246,10 @@ func (ch *change) conclude(s *session, cause error) delegate.Ending {
 		last.Stop = stopFailed
 	}
 	last.Error = ch.models.Load().Redact(cause.Error())
-	ch.engine.log.Warn("run failed", "session", s.id, "run", s.rules.Run, "stop", last.Stop)
+	facts := []any{"session", s.id, "run", s.rules.Run, "stop", last.Stop}
+	if failure, ok := errors.AsType[*provider.Error](cause); ok {
+		facts = append(facts, "model", s.Model, "status", failure.Status, "code", prompt.Line(failure.Code, 64))
+	}
+	ch.engine.log.Warn("run failed", facts...)
 	return delegate.Ending{State: delegate.Failed}
 }

@@ -322,6 +322,6 @@ func TestRunFailsClearlyOnAFullDiskAndCanBeContinued(t *testing.T) {
 	_, stderr := f.exec(1, "bash", "-c", `ulimit -f 600; exec "$0" run --permission-mode bypassPermissions "Do the ten tasks."`, binary(t))
 	inOrder(t, stderr, "brood.db", "disk has room")
 	f.awaitNoProcess()
-	stdout, _ := f.brood(0, "run", "--continue", "Go on.")
+	stdout, _ := f.brood(0, "run", "--continue", "--permission-mode", "bypassPermissions", "Go on.")
 	inOrder(t, stdout, fanOutDone)
 }

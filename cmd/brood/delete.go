@@ -36,6 +36,11 @@ func (a *app) deleteCommand() *cobra.Command {
 				}
 				fmt.Fprintln(a.out, "Deleted", id)
 			}
+			for _, w := range h.engine.Worktrees().Kept() {
+				if slices.Contains(ids, w.Conversation) {
+					fmt.Fprintf(a.err, "Its worktree %s is kept; `brood worktree discard %[1]s` removes it.\n", w.ID)
+				}
+			}
 			return nil
 		},
 	}

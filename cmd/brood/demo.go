@@ -25,11 +25,7 @@ scratch repository: three children look into a bug, a worker fixes it, and its d
 			return a.inDemo(ctx, terminal.Is(a.err), keep, func(a *app, repository string) error {
 				o := runOptions{format: "text", demo: true}
 				o.settings.Cwd, o.client.Allow = repository, demo.Rules()
-				if err := a.run(ctx, o, demo.Prompt); err != nil {
-					return err
-				}
-				fmt.Fprintln(a.err, "\nFor your own code: set ANTHROPIC_API_KEY (or see `brood doctor`), then `brood run \"…\"`.")
-				return nil
+				return a.run(ctx, o, demo.Prompt)
 			})
 		},
 	}

@@ -82,6 +82,9 @@ func (a *app) main(ctx context.Context, args []string) int {
 	root.SetIn(a.in)
 	root.SetOut(a.out)
 	root.SetErr(a.err)
+	root.InitDefaultCompletionCmd()
+	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
+	explainUsage(root)
 	// What cobra refuses before a command begins is a mistake in the command line.
 	code := exitUsage
 	root.PersistentPreRun = func(*cobra.Command, []string) { code = exitFailed }
@@ -97,7 +100,7 @@ func (a *app) main(ctx context.Context, args []string) int {
 		fmt.Fprintln(a.err, "brood:", text)
 	}
 	if code == exitUsage {
-		fmt.Fprintf(a.err, "See `%s --help`.\n", command.CommandPath())
+		fmt.Fprintf(a.err, "%sSee `%s --help`.\n", promptHint(args), command.CommandPath())
 	}
 	return code
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -24,7 +25,7 @@ type runOptions struct {
 	settings     session.Settings
 	client       session.Client
 	agents       string
-	resume       string
+	resume, to   string
 	last, bypass bool
 	format       string
 	quiet, demo  bool
@@ -47,7 +48,8 @@ command line, and 3 at the limit on self-caused turns or on spend.`,
 		Example: `  brood run "Use three agents to explain how requests are routed"
   brood run --permission-mode acceptEdits --allowedTools "Bash(go test *)" "Fix the failing test"
   git diff | brood run "Review this change" -
-  brood run --continue "Now add a test for it"`,
+  brood run --continue "Now add a test for it"
+  brood run --continue --to sub-2 "Keep the old name as an alias"`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(command *cobra.Command, args []string) error {
 			if command.Flags().Changed("resume") && o.resume == "" {
@@ -56,7 +58,7 @@ command line, and 3 at the limit on self-caused turns or on spend.`,
 			if err := o.check(); err != nil {
 				return err
 			}
-			prompt, err := a.readPrompt(args, o.resuming())
+			prompt, err := a.readPrompt(args, o.resuming() && o.to == "")
 			if err != nil {
 				return err
 			}
@@ -78,6 +80,7 @@ func (a *app) runFlags(command *cobra.Command, o *runOptions) {
 	flags.StringVar(&o.agents, "agents", "", "more agents, as `JSON`: {\"name\": {\"description\": …, \"prompt\": …}}")
 	flags.BoolVarP(&o.last, "continue", "c", false, "go on with this folder's latest conversation")
 	flags.StringVarP(&o.resume, "resume", "r", "", "go on with the conversation that has this `id`")
+	flags.StringVar(&o.to, "to", "", "write to this `subagent` of the conversation, such as sub-2, and not to its root")
 	flags.StringVar(&o.format, "output-format", "text", "the `format`: text, json or stream-json")
 	flags.BoolVar(&o.client.Trust, "trust", false, "trust this folder's hooks, MCP servers and allow rules, for this run")
 	flags.BoolVarP(&o.quiet, "quiet", "q", false, "show no progress")
@@ -115,6 +118,10 @@ func (o *runOptions) check() error {
 		return usagef("--output-format must be text, json or stream-json, not %q", o.format)
 	case o.last && o.resume != "":
 		return usagef("give either --continue or --resume")
+	case o.to != "" && !o.resuming():
+		return usagef("--to needs --continue or --resume")
+	case o.agents != "" && !json.Valid([]byte(o.agents)):
+		return usagef(`--agents takes JSON, such as {"name": {"description": "…", "prompt": "…"}}`)
 	case o.bypass && o.settings.Mode != "" && o.settings.Mode != string(permission.Bypass):
 		return usagef("give either --permission-mode or --dangerously-skip-permissions")
 	case o.bypass:
@@ -169,9 +176,13 @@ func (a *app) run(ctx context.Context, o runOptions, prompt string) error {
 	if err != nil {
 		return err
 	}
+	to, err := recipient(c, o.to)
+	if err != nil {
+		return err
+	}
 	w := newWatcher(c, a.viewer(o, prompt))
 	if prompt != "" {
-		sent, err := c.Send(c.ID(), []transcript.Block{{Type: transcript.Text, Text: prompt}})
+		sent, err := c.Send(to, []transcript.Block{{Type: transcript.Text, Text: prompt}})
 		if err != nil {
 			return err
 		}
@@ -180,6 +191,9 @@ func (a *app) run(ctx context.Context, o runOptions, prompt string) error {
 	stopRecovering := h.recoverSoon(ctx)
 	end, err := w.watch(ctx)
 	stopRecovering()
+	if !o.demo {
+		end.Again = o.again(c.ID())
+	}
 	// The summary says that the work has ended, so its processes must have.
 	err = errors.Join(err, h.close())
 	h.log.Info("run", "conversation", c.ID(), "stop", end.Outcome.Stop, "halted", end.Halted != "", "ms", end.Took.Milliseconds())
@@ -191,20 +205,11 @@ func (a *app) run(ctx context.Context, o runOptions, prompt string) error {
 
 func (h *host) openFor(o runOptions) (*session.Conversation, error) {
 	o.client.Headless = true
-	if !o.resuming() {
-		o.settings.Cwd = cmp.Or(o.settings.Cwd, h.catalog.Cwd)
-		return h.engine.Create(o.settings, o.client)
+	if o.resuming() {
+		return h.resume(o)
 	}
-	id, err := h.choose(o.resume)
-	if err != nil {
-		return nil, err
-	}
-	c, err := h.engine.Open(id, o.client)
-	if err != nil {
-		return nil, err
-	}
-	// This also refuses a conversation that another process owns.
-	return c, c.Configure(o.settings)
+	o.settings.Cwd = cmp.Or(o.settings.Cwd, h.catalog.Cwd)
+	return h.engine.Create(o.settings, o.client)
 }
 
 func (a *app) viewer(o runOptions, prompt string) viewer {
@@ -215,7 +220,7 @@ func (a *app) viewer(o runOptions, prompt string) viewer {
 		return terminal.NewBoard(a.out, io.Discard, a.getenv)
 	}
 	board := terminal.NewBoard(a.out, a.err, a.getenv)
-	if board.Scratch = o.demo; o.demo {
+	if o.demo {
 		board.Introduce("Brood demo", "The model is scripted, and its tokens and costs are simulated. The engine, the tools, git and the scratch repository are real.", prompt)
 	}
 	return board

@@ -65,7 +65,12 @@ func TestRunSaysWhyItFailed(t *testing.T) {
 		{1, "no conversation", []string{"run", "--continue", "Hello"}},
 		{1, "no conversation has the id", []string{"run", "--resume", "nope", "Hello"}},
 		{1, "Explore", []string{"run", "--agent", "nobody", "Hello"}},
-		{1, "JSON", []string{"run", "--agents", "{", "Hello"}},
+		{2, "--agents takes JSON", []string{"run", "--agents", "{", "Hello"}},
+		{2, "--to needs", []string{"run", "--to", "sub-1", "Hello"}},
+		{2, "goes after `brood run`", []string{"Explain this"}},
+		{2, "bash, fish", []string{"completion", "bsh"}},
+		{2, "brood worktree review ID", []string{"worktree", "review"}},
+		{2, `"b" is one argument too many`, []string{"export", "a", "b"}},
 		{2, "no prompt", []string{"run"}},
 		{2, "stream-json", []string{"run", "--output-format", "xml", "Hello"}},
 		{2, "acceptEdits", []string{"run", "--permission-mode", "yolo", "Hello"}},
@@ -145,6 +150,31 @@ func TestConversationsAreContinuedListedExportedAndDeleted(t *testing.T) {
 	u.brood(0, "delete", first)
 	if out, _ = u.brood(0, "list"); strings.Contains(out, first) || !strings.Contains(out, second) {
 		t.Error(out)
+	}
+}
+
+func TestT7_RunWritesToAChildAndPrintsItsReply(t *testing.T) {
+	u := greeter(t)
+	u.brood(0, "run", "Mend the greeting")
+	if out, _ := u.brood(0, "run", "--continue", "--to", "sub-1", "Say it again"); out != "Again: the sky is green\n" {
+		t.Errorf("stdout is %q", out)
+	}
+	_, errs := u.brood(1, "run", "--continue", "--to", "sub-9", "Hello")
+	inOrder(t, errs, `no subagent "sub-9"`, "sub-1  Read notes")
+}
+
+func TestBypassingPermissionsIsNotInheritedByALaterRun(t *testing.T) {
+	u := newUser(t, func(r *scripted.Request) scripted.Reply {
+		if r.Step()%2 == 1 {
+			return scripted.Say("Done.")
+		}
+		return scripted.Use(scripted.Tool("Bash", object{"command": fmt.Sprint("touch made-", r.Step()/2)}))
+	})
+	u.brood(0, "run", "--permission-mode", "bypassPermissions", "One")
+	u.brood(0, "run", "--continue", "--permission-mode", "bypassPermissions", "Two")
+	u.brood(0, "run", "--continue", "Three")
+	if out, _ := u.exec(0, "ls"); out != "README.md\nmade-0\nmade-1\n" {
+		t.Errorf("the folder holds %q", out)
 	}
 }
 

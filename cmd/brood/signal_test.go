@@ -46,7 +46,9 @@ func stubborn(t *testing.T) (u *user, alive func() io.Reader) {
 func TestI7_RunEndsItsCommandsAtASignalAndCanBeResumed(t *testing.T) {
 	t.Parallel()
 	u, alive := stubborn(t)
-	run := u.command(binary(t), "run", "--permission-mode", "bypassPermissions", "Go")
+	run := u.command(binary(t), "run", "--permission-mode", "bypassPermissions", "--disallowedTools", "Bash(rm *)", "Go")
+	var progress strings.Builder
+	run.Stderr = &progress
 	if err := run.Start(); err != nil {
 		t.Fatal(err)
 	}
@@ -59,6 +61,7 @@ func TestI7_RunEndsItsCommandsAtASignalAndCanBeResumed(t *testing.T) {
 		t.Errorf("it ended with %v", err)
 	}
 	_, _ = io.ReadAll(command)
+	inOrder(t, progress.String(), "Stopped: Sleep", "brood run --resume ", "--permission-mode bypassPermissions --disallowedTools 'Bash(rm *)'")
 	out, _ := u.brood(0, "run", "--continue")
 	inOrder(t, strings.ToLower(out), "heard: ", "interrupt")
 }

@@ -55,6 +55,7 @@ func (w *watcher) watch(ctx context.Context) (terminal.End, error) {
 		w.noteTurn(snap.Turn)
 		over := snap.Quiet && w.done == nil
 		if w.end.Interrupted = ctx.Err() != nil && !over; w.end.Interrupted {
+			_ = w.show() // The store is closing too, and may be gone.
 			return w.finish(snap), nil
 		}
 		if due || over {

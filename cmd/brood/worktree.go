@@ -28,7 +28,6 @@ func (a *app) worktreeCommand() *cobra.Command {
 	group := &cobra.Command{
 		Use: "worktree", Short: "Review, merge or discard what isolated agents have made",
 		Long: "Review, merge or discard what isolated agents have made.\n\nID is a worktree's id, its branch, or its agent's sub-N if only one worktree has that.",
-		Args: cobra.NoArgs, RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
 	}
 	call := &worktreeCall{app: a}
 	group.PersistentFlags().BoolVar(&call.asJSON, "json", false, "print JSON")

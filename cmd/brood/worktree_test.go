@@ -38,11 +38,15 @@ func TestW8_W9_W10_W12_W13_WorktreesOnTheCommandLine(t *testing.T) {
 	if out, _ := u.brood(0, "worktree", "list", "--json"); out != "[]\n" {
 		t.Error(out)
 	}
-	u.brood(0, "run", "--permission-mode", "bypassPermissions", "seq 9000 > numbers")
+	_, progress := u.brood(0, "run", "--permission-mode", "bypassPermissions", "seq 9000 > numbers")
 	u.brood(0, "run", "--permission-mode", "bypassPermissions", "echo b > b; echo c > c")
 	out, _ := u.brood(0, "worktree", "list", "--json")
 	first, second := gjson.Get(out, "0"), gjson.Get(out, "1")
 	id := first.Get("id").String()
+	inOrder(t, progress, "not merged", "brood worktree review "+id)
+	conversations, _ := u.brood(0, "list", "--json")
+	_, kept := u.brood(0, "delete", gjson.Get(conversations, "1.id").Str)
+	inOrder(t, kept, id+" is kept")
 	out, _ = u.brood(0, "worktree", "list")
 	inOrder(t, out, id, "ready", "Edit ", first.Get("path").String(), first.Get("branch").String(), "added numbers (+9000 -0)")
 	if strings.Contains(out, "\x1b") {

@@ -24,24 +24,10 @@ type Frame struct {
 	Spent protocol.Usage
 }
 
-// An End is how a run ended.
-type End struct {
-	ID      string
-	Outcome session.Outcome
-	// Failure is the cause of the first turn that failed, and Halted the limit that was reached.
-	Failure, Halted string
-	Interrupted     bool
-	Turns, Children int
-	Took            time.Duration
-	Spent           protocol.Usage
-}
-
 // A Board shows progress: live cards on a terminal, and elsewhere a line for each change. The answer goes elsewhere.
 type Board struct {
 	*screen
 	answers *screen
-	// Scratch means that the conversation will not be there to resume.
-	Scratch bool
 
 	// held is a reply that will be the answer, unless the work goes on.
 	held string
@@ -73,13 +59,19 @@ func (b *Board) section(kind string, lines ...string) {
 // Introduce prints a title, a remark and the prompt.
 func (b *Board) Introduce(title, remark, prompt string) {
 	b.section("prose", b.paint(bold, title))
-	for _, line := range b.prose(remark) {
-		b.print(b.paint(dim, line))
-	}
+	b.print(b.remark(remark)...)
 	b.section("prose")
 	for _, line := range b.prose("› " + prompt) {
 		b.print(b.paint(bold, line))
 	}
+}
+
+func (b *Board) remark(text string) []string {
+	lines := b.fold(text, 0)
+	for i, line := range lines {
+		lines[i] = b.paint(dim, line)
+	}
+	return lines
 }
 
 // Show prints what has happened since the last frame, and redraws the cards.
@@ -97,6 +89,9 @@ func (b *Board) Show(f Frame) error {
 	}
 	b.showCards(f.Cards)
 	for _, n := range f.Notices {
+		if child, ok := b.cards[n.Session]; ok {
+			n.Text = Line(child.Title) + ": " + n.Text
+		}
 		b.showNotice(n)
 	}
 	// Nobody reading the progress is no reason to stop the work.
@@ -221,38 +216,4 @@ func (b *Board) showDiff(lines []string, width int) {
 	if shown > most {
 		b.print(b.paint(dim, "    │ … "+plural(shown-most, "more line")))
 	}
-}
-
-// End takes the live area away, and prints the answer and the summary.
-func (b *Board) End(end End) error {
-	answer := strings.TrimSpace(end.Outcome.Text)
-	if end.Interrupted {
-		answer = ""
-	}
-	if b.held != answer {
-		b.release()
-	}
-	if b.live && b.answers.live && answer != "" {
-		b.print("")
-	}
-	_ = b.draw(nil)
-	var err error
-	if answer != "" {
-		b.answers.print(b.answers.prose(end.Outcome.Text)...)
-		err = b.answers.draw(nil)
-	}
-	if input(end.Spent) > 0 {
-		summary := duration(end.Took) + " · "
-		if end.Children > 0 {
-			summary += plural(end.Children, "subagent") + " · "
-		}
-		b.section("prose", b.paint(dim, summary+Spent(end.Spent)))
-	}
-	if end.Interrupted && !b.Scratch {
-		b.section("prose", "Interrupted. To go on:", "  brood run --resume "+end.ID+` "Go on"`)
-	} else if end.Outcome.Stop == "" && !end.Interrupted {
-		b.section("prose", "Nothing was left to do. Give a prompt to go on.")
-	}
-	_ = b.draw(nil)
-	return err
 }

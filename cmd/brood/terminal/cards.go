@@ -34,7 +34,10 @@ func (b *Board) showCards(cards []protocol.Card) {
 func plainCard(c protocol.Card) string {
 	line := fmt.Sprintf("[sub-%d] %s: %s (%s)", c.Number, rpc.Label(c), c.Title, c.Agent)
 	if Ended(c) {
-		line += fmt.Sprintf(" · %s · %s", duration(elapsed(c)), Spent(c.Usage))
+		line += " · " + duration(elapsed(c))
+	}
+	if Ended(c) && input(c.Usage) > 0 {
+		line += " · " + Spent(c.Usage)
 	}
 	if c.State == protocol.Failed {
 		line += " · " + c.Activity
@@ -71,11 +74,11 @@ func (b *Board) card(c protocol.Card, took time.Duration) []string {
 		mark, color = "■", yellow
 	}
 	width, _ := b.size()
-	width = min(width, widest) - 1
+	width = min(width, widest+16) - 1
 	const label = 12
 	agent, clock, spent := fit(Line(c.Agent), 16), fmt.Sprintf("%6s", duration(elapsed(c))), ""
 	if input(c.Usage) > 0 {
-		if spent = fmt.Sprintf(" %7s tokens", count(input(c.Usage)+c.Usage.Output)); !c.Usage.Unpriced {
+		if spent = fmt.Sprintf(" %6s tok %3d%% cached", count(input(c.Usage)+c.Usage.Output), cached(c.Usage)); !c.Usage.Unpriced {
 			spent += fmt.Sprintf("%8s", price(c.Usage))
 		}
 	}
@@ -84,10 +87,10 @@ func (b *Board) card(c protocol.Card, took time.Duration) []string {
 	}
 	// The columns that there is room for.
 	figures, room := clock, 6
-	if width >= 70 {
-		figures, room = clock+spent, room+23
+	if width >= 75 {
+		figures, room = clock+spent, room+31
 	}
-	if width >= 95 {
+	if width >= 99 {
 		figures, room = agent+figures, room+16
 	}
 	title := fit(Line(c.Title), max(width-5-label-room, 10))

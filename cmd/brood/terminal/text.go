@@ -101,9 +101,10 @@ func fit(line string, n int) string {
 
 // Spent words a usage. An unknown price is never shown as zero.
 func Spent(u protocol.Usage) string {
-	in := input(u)
-	return fmt.Sprintf("%s tokens in (%d%% from cache) · %s out · %s", count(in), 100*u.CacheRead/max(in, 1), count(u.Output), price(u))
+	return fmt.Sprintf("%s tokens in (%d%% from cache) · %s out · %s", count(input(u)), cached(u), count(u.Output), price(u))
 }
+
+func cached(u protocol.Usage) (percent int) { return 100 * u.CacheRead / max(input(u), 1) }
 
 func input(u protocol.Usage) int { return u.Uncached + u.CacheRead + u.CacheWrite }
 
@@ -111,6 +112,8 @@ func price(u protocol.Usage) string {
 	switch {
 	case u.Unpriced:
 		return "cost unknown"
+	case u.Cost > 0 && u.Cost < 0.0005:
+		return "<$0.001"
 	case u.Cost < 1:
 		return fmt.Sprintf("$%.3f", u.Cost)
 	}
