@@ -14,6 +14,10 @@ func (s *stream) anthropic() {
 	s.messages(s.event, func(f *Fault) { s.event("error", anthropicError(f)) })
 }
 
+func (s *stream) claudeSignature(text string) string {
+	return s.sign(s.r, text) + bindingText(s.r.binding)
+}
+
 // messages writes a reply as the Messages API's events.
 func (s *stream) messages(send func(kind string, event object), report func(*Fault)) {
 	index := 0
@@ -36,10 +40,10 @@ func (s *stream) messages(send func(kind string, event object), report func(*Fau
 	}})
 	if reply.Reasoning != "" {
 		block(object{"type": "thinking", "thinking": "", "signature": ""}, "thinking_delta", "thinking", reply.Reasoning,
-			object{"type": "signature_delta", "signature": s.sign(r, reply.Reasoning) + bindingText(r.binding)})
+			object{"type": "signature_delta", "signature": s.claudeSignature(reply.Reasoning)})
 	}
 	if reply.Redacted {
-		send("content_block_start", object{"index": index, "content_block": object{"type": "redacted_thinking", "data": s.sign(r, redacted) + bindingText(r.binding)}})
+		send("content_block_start", object{"index": index, "content_block": object{"type": "redacted_thinking", "data": s.claudeSignature(redacted)}})
 		send("content_block_stop", object{"index": index})
 		index++
 	}
@@ -47,7 +51,7 @@ func (s *stream) messages(send func(kind string, event object), report func(*Fau
 		block(object{"type": "text", "text": ""}, "text_delta", "text", reply.Text, nil)
 	}
 	for _, call := range reply.Calls {
-		block(object{"type": "tool_use", "id": s.callID(call, "toolu_"), "name": call.Name, "input": object{}}, "input_json_delta", "partial_json", call.Input, nil)
+		block(object{"type": "tool_use", "id": s.callID(call, "toolu_", s.reasons()), "name": call.Name, "input": object{}}, "input_json_delta", "partial_json", call.Input, nil)
 	}
 	if !s.failed(report) {
 		send("message_delta", object{"delta": object{"stop_reason": s.stop()}, "usage": object{"output_tokens": s.output}})

@@ -13,6 +13,8 @@ import (
 // redacted stands in a Message's Reasoning for a block that has no text.
 const redacted = "(redacted)"
 
+const currentVersion = "2026-10-21"
+
 func (p *parser) anthropic() error {
 	switch {
 	case p.r.Header.Get("X-Api-Key") == "" && p.bearer() != nil:
@@ -21,27 +23,24 @@ func (p *parser) anthropic() error {
 		return errors.New("anthropic-version: header is required")
 	}
 	p.mergeRuns = true
-	return p.messages(p.body.text("model"))
+	return p.messages(p.body.text("model"), p.r.Header.Get("Anthropic-Version"))
 }
 
 // messages reads the body of a Messages request, at any host.
-func (p *parser) messages(model string) error {
-	if err := p.model(model); err != nil {
+func (p *parser) messages(model, version string) error {
+	p.r.Effort = p.body.get("output_config").Get("effort").Str
+	if err := cmp.Or(p.model(model), p.claudeSettings(version)); err != nil {
 		return err
 	}
-	if p.body.get("max_tokens").Int() < 1 {
-		return errors.New("max_tokens is required")
-	}
-	p.r.Effort = p.body.get("output_config").Get("effort").Str
 	p.r.caching = caching{minimum: models.CacheMinimum(model), lookBack: lookBack, premium: true}
 	err := each("tools", p.body.get("tools"), func(t members) error {
-		p.claudeBlock(plainBlock, t)
+		p.markable(plainBlock, t)
 		return p.tool(ToolSpec{t.text("name"), t.text("description"), t.get("input_schema").Raw}, 128)
 	})
 	err = cmp.Or(err, eachPart("system", p.body.get("system"), "text", func(b members) error {
 		// Claude Code begins with a line that differs between conversations. It is taken to be no part of the prefix.
 		if !strings.HasPrefix(b.text("text"), "x-anthropic-billing-header:") {
-			p.claudeBlock(plainBlock, b)
+			p.markable(plainBlock, b)
 		}
 		return p.claudeText(b)
 	}))
@@ -52,10 +51,30 @@ func (p *parser) messages(model string) error {
 	return p.claudeMarkers()
 }
 
+// claudeSettings refuses what this version of the API, or this generation of models, does not take.
+func (p *parser) claudeSettings(version string) error {
+	generation, limit := models.Version(p.r.Model), p.body.get("max_tokens").Int()
+	thinking := membersOf(p.body.get("thinking"))
+	old, budget := models.IsClaude(p.r.Model) && generation < 406, thinking.get("budget_tokens").Int()
+	switch kind := thinking.text("type"); {
+	case limit < 1:
+		return errors.New("max_tokens is required")
+	case kind == "adaptive" && old, kind == "enabled" && generation >= 407, kind == "disabled" && generation >= 506 && models.Family(p.r.Model) == "opus":
+		return fmt.Errorf("thinking.type %q is not supported for this model", kind)
+	case kind == "enabled" && (budget < 1024 || budget >= limit):
+		return errors.New("thinking.budget_tokens must be at least 1024, and less than max_tokens")
+	case p.r.Effort != "" && old && models.Family(p.r.Model) != "opus", p.r.Effort == "xhigh" && models.IsClaude(p.r.Model) && generation < 407:
+		return fmt.Errorf("this model does not support effort level %q", p.r.Effort)
+	case version == currentVersion:
+		return p.body.without("temperature", "top_p", "top_k")
+	}
+	return nil
+}
+
 // claudeMarkers places the top-level marker and checks the limit.
 func (p *parser) claudeMarkers() error {
-	if p.body.has("cache_control") && len(p.blocks) > 0 {
-		p.blocks[len(p.blocks)-1].marked = true
+	if p.body.has("cache_control") {
+		p.markEnd()
 		p.r.Markers++
 	}
 	if p.r.Markers > maxMarkers {
@@ -64,7 +83,8 @@ func (p *parser) claudeMarkers() error {
 	return nil
 }
 
-func (p *parser) claudeBlock(kind int, b members) {
+// markable adds a block that may have cache_control.
+func (p *parser) markable(kind int, b members) {
 	if p.add(kind, b) {
 		p.r.Markers++
 	}
@@ -104,14 +124,14 @@ func (p *parser) claudeMessage(m members) error {
 func (p *parser) claudeContent(b members) error {
 	switch kind := b.text("type"); kind {
 	case "text":
-		p.claudeBlock(plainBlock, b)
+		p.markable(plainBlock, b)
 		return p.claudeText(b)
 	case "image":
-		p.claudeBlock(plainBlock, b)
+		p.markable(plainBlock, b)
 		p.message().Images++
 		return claudeImage(b)
 	case "document":
-		p.claudeBlock(plainBlock, b)
+		p.markable(plainBlock, b)
 		return nil
 	case "thinking":
 		p.add(reasoningBlock, b)
@@ -120,13 +140,13 @@ func (p *parser) claudeContent(b members) error {
 		p.add(reasoningBlock, b)
 		return cmp.Or(b.only("type", "data"), p.thinking(redacted, b.text("data")))
 	case "tool_use":
-		p.claudeBlock(callBlock, b)
+		p.markable(callBlock, b)
 		if !b.get("input").IsObject() || !validName(b.text("id"), 256) {
 			return errors.New("tool_use needs an object as input, and an id of letters, digits, _ and -")
 		}
 		return p.call(Call{ID: b.text("id"), Name: b.text("name"), Input: b.get("input").Raw})
 	case "tool_result":
-		p.claudeBlock(resultBlock, b)
+		p.markable(resultBlock, b)
 		return p.claudeResult(b)
 	default:
 		return fmt.Errorf("unknown block type %q", kind)
@@ -169,7 +189,7 @@ func bindingText(prefix uint64) string { return fmt.Sprintf("%016x", prefix) }
 func (p *parser) thinking(text, signature string) error {
 	binding, ok := strings.CutPrefix(signature, p.sign(p.r, text))
 	version := models.Version(p.r.Model)
-	bound := version >= 505 || version >= 501 && models.Family(p.r.Model) == "fable"
+	bound := models.IsClaude(p.r.Model) && (version >= 505 || version >= 501 && models.Family(p.r.Model) == "fable")
 	switch {
 	case !ok || len(binding) != len(bindingText(0)):
 		return errors.New("invalid signature in thinking block: it has changed")

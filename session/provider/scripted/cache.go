@@ -32,7 +32,7 @@ const (
 // A chain gathers a request's blocks.
 type chain struct {
 	seed maphash.Seed
-	// mergeRuns makes a run of calls, or of results, one position.
+	// mergeRuns makes a run of calls, or of results, one position. Only Anthropic's own API is known to.
 	mergeRuns bool
 	blocks    []block
 	last      block
@@ -76,6 +76,13 @@ func (c *chain) add(kind int, b members) (marked bool) {
 	c.kind, c.last.prefix, c.last.marked = kind, c.link(c.last.prefix, digest), marked
 	c.blocks = append(c.blocks, c.last)
 	return marked
+}
+
+// markEnd makes the last block a breakpoint.
+func (c *chain) markEnd() {
+	if len(c.blocks) > 0 {
+		c.blocks[len(c.blocks)-1].marked = true
+	}
 }
 
 // caching is how a provider caches one request.

@@ -88,7 +88,7 @@ func (s *responseStream) text(text string) {
 }
 
 func (s *responseStream) call(call Call) {
-	item := object{"type": "function_call", "id": s.id("fc_"), "call_id": s.callID(call, "call_"), "name": call.Name, "arguments": "", "status": "in_progress"}
+	item := object{"type": "function_call", "id": s.id("fc_"), "call_id": s.callID(call, "call_", s.reasons()), "name": call.Name, "arguments": "", "status": "in_progress"}
 	if call.Namespace != "" {
 		item["namespace"] = call.Namespace
 	}
@@ -125,7 +125,7 @@ func (s *stream) responses() {
 		status, response["incomplete_details"] = "incomplete", object{"reason": reason}
 	}
 	// The Codex backend does not repeat the items at the end.
-	if s.r.Provider != "codex" {
+	if s.r.Provider != Codex {
 		response["output"] = out.items
 	}
 	u := s.r.Usage

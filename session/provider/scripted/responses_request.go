@@ -58,8 +58,8 @@ func (p *parser) openAICaching() error {
 	if !breakpoints && (p.r.Markers > 0 || p.body.has("prompt_cache_options")) {
 		return errors.New("prompt_cache_breakpoint and prompt_cache_options are not supported on this model")
 	}
-	if implicit && len(p.blocks) > 0 {
-		p.blocks[len(p.blocks)-1].marked = true
+	if implicit {
+		p.markEnd()
 	}
 	return nil
 }

@@ -33,9 +33,10 @@ type Request struct {
 	caching caching
 	// binding is what the reply's reasoning will be bound to.
 	binding uint64
-	// encrypted means that the caller asked for its reasoning in a form that it can send back.
-	encrypted bool
-	ending    *ending
+	// These are parts of a response that come only if asked for: reasoning in a form
+	// that can be sent back, its text, and the count of tokens.
+	encrypted, thoughts, countUsage bool
+	ending                          *ending
 }
 
 // A ToolSpec is a tool that the model is offered.

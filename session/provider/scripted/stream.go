@@ -56,10 +56,10 @@ func (s *stream) deltas(text string, send func(string)) {
 
 func (s *Server) id(prefix string) string { return fmt.Sprint(prefix, s.serial.Add(1)) }
 
-// callID names a call, and notes that reasoning came with it.
-func (s *stream) callID(call Call, prefix string) string {
+// callID names a call, and notes whether reasoning came with it that must be sent back.
+func (s *stream) callID(call Call, prefix string, reasoned bool) string {
 	id := cmp.Or(call.ID, s.id(prefix))
-	if s.reply.Reasoning != "" {
+	if reasoned {
 		s.thought.Store(id, s.r.binding)
 	}
 	return id
@@ -71,6 +71,8 @@ func (s *Server) reasoned(callID string, prefix uint64) bool {
 	binding, ok := s.thought.Load(callID)
 	return ok && binding == prefix
 }
+
+func (s *stream) reasons() bool { return s.reply.Reasoning != "" || s.reply.Redacted }
 
 // stop is the reply's stop reason, in Anthropic's words.
 func (s *stream) stop() string {
