@@ -42,7 +42,7 @@ var formats = []format{
 	{Codex, "/codex/responses", "codex/gpt-6.1-sol", (*parser).codex, (*stream).responses, openAIError},
 	{OpenAI, "/responses", "openai/gpt-6.1-sol", (*parser).openAI, (*stream).responses, openAIError},
 	{OpenRouter, "/openrouter/v1/chat/completions", "openrouter/anthropic/claude-sonnet-5.6", (*parser).openRouter, (*stream).chat, openRouterError},
-	{DeepSeek, "/deepseek/v1/chat/completions", "deepseek/deepseek-flash", (*parser).deepSeek, (*stream).chat, openAIError},
+	{DeepSeek, "/deepseek/v1/chat/completions", "deepseek/deepseek-v4-flash", (*parser).deepSeek, (*stream).chat, openAIError},
 	{Ollama, "/ollama/v1/chat/completions", "ollama/qwen3", (*parser).localChat, (*stream).chat, openAIError},
 	{Chat, "/chat/completions", "openai/qwen3", (*parser).localChat, (*stream).chat, openAIError},
 }
@@ -82,7 +82,7 @@ func (s *Server) EnvFor(provider string) []string {
 	case Vertex:
 		return []string{
 			"CLAUDE_CODE_USE_VERTEX=1", "ANTHROPIC_VERTEX_BASE_URL=" + base + "/v1", "CLOUD_ML_REGION=global",
-			"ANTHROPIC_VERTEX_PROJECT_ID=scripted", "GOOGLE_APPLICATION_CREDENTIALS=" + s.googleCredentials(),
+			"ANTHROPIC_VERTEX_PROJECT_ID=scripted", "ANTHROPIC_VERTEX_ACCESS_TOKEN=" + Key,
 		}
 	case Gemini:
 		return []string{"GOOGLE_GEMINI_BASE_URL=" + base, "GEMINI_API_KEY=" + Key}

@@ -10,7 +10,6 @@ import (
 	"hash/maphash"
 	"net"
 	"net/http"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -37,7 +36,6 @@ type Server struct {
 	forget   bool
 	requests []*Request
 	refusals []string
-	files    []string
 }
 
 // Start serves a script on a loopback port. The script may block, and should then watch its request's Context.
@@ -57,11 +55,6 @@ func Start(play func(*Request) Reply) *Server {
 func (s *Server) Close() {
 	s.stop()
 	_ = s.http.Close()
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, file := range s.files {
-		_ = os.Remove(file)
-	}
 }
 
 // Forget stops the recording of requests, for long runs.
@@ -86,10 +79,6 @@ func (s *Server) Refusals() []string {
 }
 
 func (s *Server) serve(w http.ResponseWriter, hr *http.Request) {
-	if hr.URL.Path == tokenRoute {
-		grantToken(w, hr)
-		return
-	}
 	f := route(hr)
 	if f == nil {
 		(&format{failure: anthropicError}).fail(w, &Fault{Status: http.StatusNotFound, Message: "no such route"})

@@ -4,14 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"os"
 	"path"
 	"strings"
-)
-
-const (
-	tokenRoute   = "/oauth2/token"
-	refreshToken = "scripted-refresh-token"
 )
 
 // vertex reads a streamRawPredict request. Each project has a cache of its own.
@@ -31,33 +25,4 @@ func (p *parser) vertex() error {
 	err := cmp.Or(p.body.without("model"), p.streaming(), p.messages(model, version))
 	p.r.caching.scope, _, _ = strings.Cut(name, "/")
 	return err
-}
-
-// googleCredentials writes a person's application default credentials, for which this server grants the tokens.
-func (s *Server) googleCredentials() string {
-	file, err := os.CreateTemp("", "brood-scripted-*.json")
-	if err != nil {
-		panic(err)
-	}
-	s.mu.Lock()
-	s.files = append(s.files, file.Name())
-	s.mu.Unlock()
-	_, err = file.Write(encode(object{
-		"type": "authorized_user", "client_id": "scripted", "client_secret": "scripted",
-		"refresh_token": refreshToken, "token_uri": s.URL + tokenRoute,
-	}))
-	if err = cmp.Or(err, file.Close()); err != nil {
-		panic(err)
-	}
-	return file.Name()
-}
-
-func grantToken(w http.ResponseWriter, hr *http.Request) {
-	w.Header().Set("Content-Type", "application/json")
-	answer := object{"access_token": Key, "token_type": "Bearer", "expires_in": 3600}
-	if hr.PostFormValue("refresh_token") != refreshToken {
-		w.WriteHeader(http.StatusBadRequest)
-		answer = object{"error": "invalid_grant"}
-	}
-	_, _ = w.Write(encode(answer))
 }
