@@ -17,6 +17,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/brood/brood/cmd/brood/terminal"
+	"github.com/brood/brood/session/process"
 )
 
 // version is set by the linker in a release.
@@ -44,6 +45,9 @@ func usagef(format string, args ...any) error {
 
 func main() {
 	a := &app{env: os.Environ(), in: os.Stdin, out: os.Stdout, err: os.Stderr}
+	if err := process.HideEnvironment(); err != nil {
+		fmt.Fprintln(a.err, "brood: commands can read the keys in Brood's environment, which could not be hidden:", err)
+	}
 	os.Exit(a.main(untilSignal(), os.Args[1:]))
 }
 
