@@ -80,6 +80,19 @@ func (e *Endpoint) Env(names ...string) string {
 	return value
 }
 
+// On reports whether the first of the variables that is set says yes.
+func (e *Endpoint) On(names ...string) bool {
+	return slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(e.Env(names...)))
+}
+
+// CheckRegion refuses a cloud region that would change the host or path that it goes into.
+func CheckRegion(region string) error {
+	if region == "" || strings.Trim(region, "abcdefghijklmnopqrstuvwxyz0123456789-") != "" {
+		return fmt.Errorf("%q is not a region: one has only small letters, digits and hyphens", region)
+	}
+	return nil
+}
+
 func lookup(env map[string]string, names []string) (name, value string) {
 	for _, name := range names {
 		if value := strings.TrimSpace(env[name]); value != "" {
@@ -124,7 +137,7 @@ func (c *Client) addEndpoint(name string, a *Adapter, config *Config, named bool
 		c.addSecret(variable, e.Env(variable))
 	}
 	c.addSecret("", e.APIKey)
-	switched := slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(e.Env(a.SwitchVars...)))
+	switched := e.On(a.SwitchVars...)
 	if e.Disabled || !named && !switched && e.APIKey == "" && e.BaseURL == "" {
 		return
 	}

@@ -97,6 +97,9 @@ func (c *Client) refresh(ctx context.Context, e *Endpoint, force bool) error {
 	}
 	l.tried.Store(time.Now().UnixNano())
 	listed, err := e.adapter.List(ctx, e)
+	if errors.Is(err, ErrNoList) {
+		return err
+	}
 	if err != nil {
 		return c.explain(e, err)
 	}

@@ -17,8 +17,8 @@ import (
 	"github.com/tmaxmax/go-sse"
 )
 
-// maxEvent bounds one event of a stream, or a response that is not streamed.
-const maxEvent = 32 << 20
+// MaxEvent bounds one event of a stream, or a response that is not streamed.
+const MaxEvent = 32 << 20
 
 var errStalled = errors.New("stalled")
 
@@ -113,7 +113,7 @@ func decode(wire Wire, contentType string, body io.Reader, b *Builder, began fun
 		}
 		switch data = strings.TrimSpace(data); {
 		case errors.Is(err, bufio.ErrTooLong):
-			return &Error{Kind: Rejected, Message: fmt.Sprintf("an event passed Brood's limit of %d MiB", maxEvent>>20)}
+			return &Error{Kind: Rejected, Message: fmt.Sprintf("an event passed Brood's limit of %d MiB", MaxEvent>>20)}
 		case err != nil:
 			return &Error{Message: "the stream was cut: " + err.Error()}
 		case data == "":
@@ -140,7 +140,7 @@ func decode(wire Wire, contentType string, body io.Reader, b *Builder, began fun
 
 func serverSentEvents(body io.Reader) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
-		for event, err := range sse.Read(body, &sse.ReadConfig{MaxEventSize: maxEvent}) {
+		for event, err := range sse.Read(body, &sse.ReadConfig{MaxEventSize: MaxEvent}) {
 			if !yield(event.Data, err) {
 				return
 			}
@@ -150,8 +150,8 @@ func serverSentEvents(body io.Reader) iter.Seq2[string, error] {
 
 func wholeBody(body io.Reader) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
-		data, err := io.ReadAll(io.LimitReader(body, maxEvent+1))
-		if len(data) > maxEvent {
+		data, err := io.ReadAll(io.LimitReader(body, MaxEvent+1))
+		if len(data) > MaxEvent {
 			err = bufio.ErrTooLong
 		}
 		yield(string(data), err)
@@ -170,7 +170,7 @@ func (e *Endpoint) GetJSON(ctx context.Context, address string, header http.Head
 		return gjson.Result{}, err
 	}
 	defer resp.Body.Close()
-	data, err := io.ReadAll(io.LimitReader(resp.Body, maxEvent))
+	data, err := io.ReadAll(io.LimitReader(resp.Body, MaxEvent))
 	if err != nil || !validJSON(string(data)) {
 		return gjson.Result{}, &Error{Kind: Rejected, Message: "the answer is not JSON", Advice: "Check the base URL."}
 	}

@@ -29,6 +29,11 @@ func Adapter() *provider.Adapter {
 	}
 }
 
+// Snapshot returns the date that the clouds add to an older model's id, if they add one.
+func Snapshot(id string) string {
+	return map[string]string{"claude-opus-4-5": "20251101", "claude-sonnet-4-5": "20250929", "claude-haiku-4-5": "20251001"}[id]
+}
+
 // A Wire speaks to one model. Other hosts embed it and replace Request.
 type Wire struct {
 	Endpoint *provider.Endpoint
