@@ -92,7 +92,9 @@ type Head struct {
 type Call struct {
 	// Effort is one that the model takes, or empty.
 	Effort string
-	Head   *Head
+	// Lacks is what the provider has refused before. Images are already left out.
+	Lacks Feature
+	Head  *Head
 	// Pieces are the entries of History, encoded.
 	History []*transcript.Entry
 	Pieces  []*Piece

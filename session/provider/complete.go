@@ -29,7 +29,7 @@ func (c *Client) Complete(ctx context.Context, req *Request, sink Sink) (*transc
 	restart := false
 	for failures := 0; ; {
 		wire, fellBack := e.wire(model)
-		call := prepare(wire, model, req, restart)
+		call := prepare(wire, model, req, restart, e.link.lacks(model.ID))
 		done, err := e.admit(ctx, wire.Policy(), call, sink)
 		if err != nil {
 			return nil, err
@@ -53,6 +53,10 @@ func (c *Client) Complete(ctx context.Context, req *Request, sink Sink) (*transc
 		switch {
 		case failure.Kind == StaleReasoning && !restart:
 			restart = true
+			sink.Retry(failures+1, 0, failure)
+			continue
+		case refusedFeature(failure.Message)&^call.Lacks != 0:
+			e.link.refused.Store(model.ID, call.Lacks|refusedFeature(failure.Message))
 			sink.Retry(failures+1, 0, failure)
 			continue
 		case !fellBack && e.lacksRoute(failure):

@@ -15,10 +15,10 @@ const imageSize = 6000
 // prepare looks up the encoding of each part of a request and plans its caching.
 // It reads none of the bytes that an earlier request has sent. With restart, no
 // reasoning is replayed.
-func prepare(wire Wire, model models.Model, req *Request, restart bool) *Call {
+func prepare(wire Wire, model models.Model, req *Request, restart bool, lacks Feature) *Call {
 	format, ref := wire.Format(), model.Ref()
 	call := &Call{
-		Effort: model.Effort(req.Effort), Head: req.Prefix.head(wire),
+		Effort: model.Effort(req.Effort), Head: req.Prefix.head(wire), Lacks: lacks,
 		History: req.History, Pieces: make([]*Piece, len(req.History)),
 	}
 	shape := cache.Shape{Model: ref, Effort: call.Effort, Key: req.CacheKey, Parts: make([]cache.Part, cache.FirstEntry+len(req.History))}
@@ -33,7 +33,16 @@ func prepare(wire Wire, model models.Model, req *Request, restart bool) *Call {
 			}
 			restart = restart || r.Restarted && r.Model == ref
 		}
-		call.Pieces[i] = transcript.Encoded(e, key, func(e *transcript.Entry) *Piece { return encodeEntry(wire, e, replay) })
+		textOnly := lacks&Images != 0 && slices.ContainsFunc(e.Blocks, func(b transcript.Block) bool { return b.Type == transcript.Image })
+		if textOnly {
+			key += " text only"
+		}
+		call.Pieces[i] = transcript.Encoded(e, key, func(e *transcript.Entry) *Piece {
+			if textOnly {
+				e = withoutImages(e)
+			}
+			return encodeEntry(wire, e, replay)
+		})
 		shape.Parts[cache.FirstEntry+i] = call.Pieces[i].part
 		switch {
 		case !lastStretch || i == 0:

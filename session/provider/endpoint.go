@@ -68,8 +68,10 @@ type link struct {
 	throttle throttle
 	// fallback holds the ids of the models that need the adapter's Fallback.
 	fallback sync.Map
-	state    sync.Map
-	list     list
+	// refused holds the Features that each model lacks, by id.
+	refused sync.Map
+	state   sync.Map
+	list    list
 }
 
 type linkID struct{ adapter, url, key, region, project string }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -87,9 +86,7 @@ func ParseError(status int, body gjson.Result) *Error {
 
 // classify prefers codes; wording decides only where a provider gives no code for the case.
 func classify(status int, code, message string) ErrorKind {
-	has := func(text string, words ...string) bool {
-		return slices.ContainsFunc(words, func(w string) bool { return strings.Contains(text, w) })
-	}
+	has := containsAny
 	switch {
 	case status == http.StatusPaymentRequired,
 		has(code, "spend_limit", "billing", "insufficient_quota", "usage_limit_reached", "usage_not_included"),

@@ -99,9 +99,7 @@ func (w wire) Request(ctx context.Context, call *provider.Call) (*http.Request, 
 	b.Add(provider.Appendf(nil, `{"model":%s,"stream":true,"store":false`, w.model.ID))
 	b.Field("prompt_cache_key", call.Plan.Key)
 	if id := models.Canonical(w.model.ID); len(w.model.Efforts) > 0 || strings.HasPrefix(id, "o") || models.Version(id) >= 500 && !strings.Contains(id, "chat") {
-		b.Text(`,"include":["reasoning.encrypted_content"],"reasoning":{"summary":"auto"`)
-		b.Field("effort", call.Effort)
-		b.Text("}")
+		b.Text(`,"include":["reasoning.encrypted_content"],"reasoning":{`, reasoning(call), "}")
 	}
 	b.Tools(call, `,"tools":[`, `],"parallel_tool_calls":true`, "")
 	switch {
@@ -129,6 +127,15 @@ func (w wire) Request(ctx context.Context, call *provider.Call) (*http.Request, 
 		}
 	}
 	return req, nil
+}
+
+// reasoning returns the members of the request's "reasoning".
+func reasoning(call *provider.Call) string {
+	var members []byte
+	if call.Lacks&provider.Summaries == 0 {
+		members = appendMember(members, "summary", "auto")
+	}
+	return strings.TrimPrefix(string(appendMember(members, "effort", call.Effort)), ",")
 }
 
 // accountID reads the ChatGPT account from an access token, which is a JWT.
