@@ -3,12 +3,9 @@ package catalog
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
-
-	"github.com/google/jsonschema-go/jsonschema"
 )
 
 // Names with a meaning of their own (S3).
@@ -27,31 +24,30 @@ type Agent struct {
 	Tools, DisallowedTools []string
 	// Model is as the file wrote it, or empty.
 	Model string
-	// PermissionMode is what the file asks for, or empty. Use Mode.
+	// PermissionMode is what the file asks for, or empty. It is acceptEdits only in a trusted file.
 	PermissionMode string
 	// MaxTurns is 0 for no limit.
 	MaxTurns int
-	// Skills are preloaded; see Catalog.Preload.
-	Skills []string
+	// Skills are preloaded.
+	Skills []*Skill
 	// Hooks and MCPServers hold while the agent runs (A11). As a child, use ChildHooks.
 	Hooks      []Hook
 	MCPServers []MCPServer
 	// Memory is user, project or local, or empty; see Catalog.Memory.
 	Memory string
 	// ReadOnly is enforced by the engine (A7). Worktree is "isolation: worktree".
-	ReadOnly, Worktree, Background, OmitInstructions bool
-	Color, InitialPrompt                             string
+	ReadOnly, Worktree, OmitInstructions bool
+	// InitialPrompt goes with the person's first message, when the agent is the root.
+	InitialPrompt string
 	// OutputSchema is a JSON Schema for the last reply (R9), or nil; see CheckOutput.
 	OutputSchema json.RawMessage
 	Origin       Origin
-
-	schema *jsonschema.Resolved
 }
 
 // Agent finds the agent that a subagent_type names, or returns nil. "" is general-purpose, and fork is never
 // found. Letter case is forgiven, so judge rules by the result's RuleName, not by name.
 func (c *Catalog) Agent(name string) *Agent {
-	name = cmp.Or(name, GeneralPurpose)
+	name = cmp.Or(strings.TrimSpace(name), GeneralPurpose)
 	if a := find(c.Agents, name, func(a *Agent) string { return a.Name }); a != nil && !a.reserved() {
 		return a
 	}
@@ -70,7 +66,7 @@ func find[T any](sorted []*T, name string, nameOf func(*T) string) *T {
 	return nil
 }
 
-func (a *Agent) reserved() bool { return a.Name == Fork }
+func (a *Agent) reserved() bool { return strings.EqualFold(a.Name, Fork) }
 
 // General reports whether a child of this type is a fresh session of the calling agent (S3).
 func (a *Agent) General() bool { return a.RuleName() == GeneralPurpose }
@@ -126,36 +122,31 @@ func (a *Agent) Grant(existing []string) ([]string, error) {
 	return slices.DeleteFunc(slices.Clone(existing), func(tool string) bool { return !a.Allows(tool) }), nil
 }
 
-// MayStart reports whether Agent(a, b) in this agent's tools lets it, as the root, start a type (A8).
-// Pass the child's Name, or Fork.
-func (a *Agent) MayStart(name string) bool {
-	limited := false
+// Types are the agent types that a root may start (A8). Nil is every type.
+type Types []string
+
+// Types returns those that Agent(a, b) in the agent's tools names.
+func (a *Agent) Types() Types {
+	var types Types
 	for _, entry := range a.Tools {
 		tool, specifier := splitTool(entry)
-		if !strings.EqualFold(tool, "Agent") {
-			continue
-		}
-		if !strings.Contains(entry, "(") {
-			return true
-		}
-		limited = true
-		for allowed := range strings.SplitSeq(specifier, ",") {
-			if allowed = strings.TrimSpace(allowed); allowed == "*" || allowed != "" && strings.EqualFold(ruleName(allowed), ruleName(name)) {
-				return true
-			}
+		switch {
+		case !strings.EqualFold(tool, "Agent"):
+		case !strings.Contains(entry, "("):
+			return nil
+		default:
+			types = append(types, strings.Split(specifier, ",")...)
 		}
 	}
-	return !limited
+	return types
 }
 
-// Mode is the permission mode that this agent runs in, given the conversation's (A11).
-func (a *Agent) Mode(conversation string) string {
-	widening := []string{"plan", "dontAsk", "default", "acceptEdits", "bypassPermissions"}
-	asked := slices.Index(widening, a.PermissionMode)
-	if asked >= 0 && asked < slices.Index(widening, conversation) || conversation == "default" && a.PermissionMode == "acceptEdits" {
-		return a.PermissionMode
-	}
-	return conversation
+// Has takes an agent's Name, or Fork.
+func (t Types) Has(name string) bool {
+	return t == nil || slices.ContainsFunc(t, func(allowed string) bool {
+		allowed = strings.TrimSpace(allowed)
+		return allowed == "*" || allowed != "" && strings.EqualFold(ruleName(allowed), ruleName(name))
+	})
 }
 
 // ChildHooks are Hooks as they apply to a child, whose Stop is SubagentStop.
@@ -167,25 +158,4 @@ func (a *Agent) ChildHooks() []Hook {
 		}
 	}
 	return hooks
-}
-
-// CheckOutput validates a last reply against OutputSchema (R9) and returns its value. The JSON may stand in a
-// code fence. The error is written for the model.
-func (a *Agent) CheckOutput(reply string) (json.RawMessage, error) {
-	if a.schema == nil {
-		return nil, nil
-	}
-	text := strings.TrimSpace(reply)
-	if _, fenced, ok := strings.Cut(text, "```"); ok && !json.Valid([]byte(text)) {
-		_, fenced, _ = strings.Cut(fenced, "\n")
-		text = strings.TrimSpace(fenced[:max(strings.LastIndex(fenced, "```"), 0)])
-	}
-	var value any
-	if err := json.Unmarshal([]byte(text), &value); err != nil {
-		return nil, fmt.Errorf("the reply is not one JSON value: %w", err)
-	}
-	if err := a.schema.Validate(value); err != nil {
-		return nil, errors.New("the reply does not match the schema: " + clip(err.Error(), 2000))
-	}
-	return json.RawMessage(text), nil
 }

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
@@ -11,7 +10,6 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/tidwall/gjson"
 	"go.yaml.in/yaml/v3"
 )
@@ -232,11 +230,7 @@ func (d *definition) readSchema(a *Agent) error {
 	if f.value.Kind == yaml.ScalarNode {
 		raw = []byte(f.text())
 	}
-	var schema jsonschema.Schema
-	if err = json.Unmarshal(raw, &schema); err == nil {
-		a.schema, err = schema.Resolve(nil)
-	}
-	if err != nil {
+	if _, err := compileSchema(raw); err != nil {
 		return errorAt(f.line, "outputSchema is not a JSON Schema: %v", err)
 	}
 	a.OutputSchema = raw
@@ -309,20 +303,18 @@ func (d *definition) ownServers() ([]MCPServer, error) {
 }
 
 func (d *definition) readOptions(a *Agent) {
-	a.Model, a.Color = d.get("model").text(), d.get("color").text()
-	a.Background, a.OmitInstructions = d.flag("background", false), d.flag("omitclaudemd", false)
+	a.Model, a.OmitInstructions = d.get("model").text(), d.flag("omitclaudemd", false)
 	a.Memory = d.choice("memory", "user", "project", "local")
 	if a.Memory == "user" && d.place.untrusted {
 		a.Memory = ""
 		d.withhold(d.at(d.get("memory")), "memory in your home folder")
 	}
-	a.Skills = d.list("skills", ",\n")
-	for i, name := range a.Skills {
+	for _, name := range d.list("skills", ",\n") {
 		s := cmp.Or(d.c.Skill(d.place.plugin.qualify(nil, name)), d.c.Skill(name))
 		if s == nil || !s.ModelInvocable {
 			d.warn(d.get("skills"), "skill %s is not preloaded: it is missing, or only the person may invoke it", name)
-		} else {
-			a.Skills[i] = s.Name
+		} else if !slices.Contains(a.Skills, s) {
+			a.Skills = append(a.Skills, s)
 		}
 	}
 	if f := d.get("maxturns"); !f.empty() {

@@ -115,8 +115,10 @@ type Catalog struct {
 	Settings     Settings
 	Hooks        []Hook
 	MCPServers   []MCPServer
-	// Diagnostics also tell of all that is Withheld or Broken.
+	// Diagnostics also tell of all that is in Withheld, Alerts and Broken.
 	Diagnostics []Diagnostic
+	// Alerts are slips in settings that could leave a rule or a limit off. The person is told of them unasked.
+	Alerts []Diagnostic
 	// Broken lists settings that could not be read. Their deny rules are unknown, so nothing may run: see Err.
 	Broken []Diagnostic
 
@@ -164,6 +166,7 @@ func load(o Options) (*Catalog, *witness) {
 	l.loadPluginHooks(plugins)
 	l.loadSkills(plugins)
 	l.loadAgents(plugins)
+	l.withholdDefaultAgent()
 	l.loadInstructions()
 	l.c.Hooks = l.permittedHooks(l.c.Hooks)
 	return l.c, l.seen

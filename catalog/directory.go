@@ -137,33 +137,48 @@ func (c *Catalog) Directory(permitted func(*Agent) bool) string {
 // UnknownAgent refuses a subagent_type with the list (S3). The list is bounded and led by the best matches,
 // which is how a model finds an agent that the directory had no room for.
 func (c *Catalog) UnknownAgent(name string, permitted func(*Agent) bool) error {
-	return fmt.Errorf("no agent is named %q, so nothing started. Use one of these as subagent_type:\n%s", clip(name, 256), search(c.agentEntries(permitted), name))
+	why := fmt.Sprintf("no agent is named %q", clip(name, 256))
+	if a := c.Agent(name); a != nil {
+		why = fmt.Sprintf("the person's settings, or your own agent's tools, let no task go to %s", a.Name)
+	}
+	return fmt.Errorf("%s, so nothing started. The agents that you can use:\n%s", why, cmp.Or(search(c.agentEntries(permitted), name), "none"))
 }
 
 // Mentions returns the agents that a person's message names as @name or @agent-name, outside code.
 func (c *Catalog) Mentions(message string) []*Agent {
+	signs := atSigns(message)
+	if signs == nil {
+		return nil
+	}
+	names, longest := map[string]bool{}, 0
+	for _, a := range c.Agents {
+		names[strings.ToLower(a.Name)], longest = true, max(longest, len(a.Name))
+	}
 	var agents []*Agent
-	for _, rest := range atSigns(message) {
+	for _, rest := range signs {
 		rest = strings.TrimPrefix(rest, `"`)
-		var longest *Agent
-		for _, a := range c.Agents {
-			named := startsWithName(rest, a.Name) || startsWithName(strings.TrimPrefix(rest, "agent-"), a.Name)
-			if named && !a.reserved() && (longest == nil || len(a.Name) > len(longest.Name)) {
-				longest = a
+		for _, text := range []string{rest, strings.TrimPrefix(rest, "agent-")} {
+			if name := leadingName(text, names, longest); name != "" {
+				if a := c.Agent(name); a != nil && !slices.Contains(agents, a) {
+					agents = append(agents, a)
+				}
+				break
 			}
-		}
-		if longest != nil && !slices.Contains(agents, longest) {
-			agents = append(agents, longest)
 		}
 	}
 	return agents
 }
 
-// startsWithName does not take the start of a path, such as @worker/main.go or @worker.go, for a name.
-func startsWithName(text, name string) bool {
-	rest, ok := strings.CutPrefix(text, name)
-	rest = strings.TrimPrefix(rest, ".")
-	return ok && (rest == "" || !isKeyByte(rest[0]) && rest[0] != '/')
+// leadingName returns the longest start of text that is among the lower-case names. It does not take the start
+// of a path, such as worker/main.go or worker.go, for a name.
+func leadingName(text string, names map[string]bool, longest int) string {
+	for n := min(len(text), longest); n > 0; n-- {
+		rest := strings.TrimPrefix(text[n:], ".")
+		if (rest == "" || !isKeyByte(rest[0]) && rest[0] != '/') && names[strings.ToLower(text[:n])] {
+			return text[:n]
+		}
+	}
+	return ""
 }
 
 // atSigns returns the rest of the line after each @ that starts a word outside code.

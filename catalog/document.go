@@ -22,6 +22,9 @@ type document struct {
 
 // parseDocument accepts comments, trailing commas and an empty file.
 func parseDocument(text string, origin Origin) (*document, error) {
+	if err := checkUTF8(text); err != nil { // A rule with a garbled path would match nothing.
+		return nil, err
+	}
 	if !json.Valid([]byte(text)) {
 		text = string(pretty.Spec([]byte(text))) // Offsets are kept.
 		if strings.TrimSpace(text) == "" {

@@ -14,6 +14,9 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
+// maxExpansion bounds the arguments that one use of a skill fills in, repeats included.
+const maxExpansion = 4 << 20
+
 // An Invocation is one use of a skill.
 type Invocation struct {
 	Arguments         string
@@ -60,6 +63,9 @@ func (s *Skill) Expand(in Invocation) (string, error) {
 		done = m[1]
 	}
 	b.WriteString(e.prose(s.Body[done:]))
+	if e.filled > maxExpansion {
+		return "", e.tooLarge()
+	}
 	if !e.usedArguments && strings.TrimSpace(in.Arguments) != "" {
 		b.WriteString("\n\nARGUMENTS: " + in.Arguments)
 	}
@@ -71,6 +77,11 @@ type expansion struct {
 	in            Invocation
 	words         []string
 	usedArguments bool
+	filled        int
+}
+
+func (e *expansion) tooLarge() error {
+	return fmt.Errorf("the arguments make /%s larger than %d MiB; put them in a file, and name it", e.Name, maxExpansion>>20)
 }
 
 // fill replaces each placeholder that has a value with what put makes of it.
@@ -82,6 +93,9 @@ func (e *expansion) fill(text string, put func(name, value string) string) strin
 		case escaped && isArgument:
 			return placeholder
 		case escaped || !ok:
+			return match
+		}
+		if e.filled += len(value); e.filled > maxExpansion {
 			return match
 		}
 		e.usedArguments = e.usedArguments || isArgument
@@ -154,6 +168,9 @@ func (e *expansion) shell(command string) (string, error) {
 		holes = append(holes, h)
 		return h.marker
 	})
+	if e.filled > maxExpansion {
+		return "", e.tooLarge()
+	}
 	if len(holes) == 0 {
 		return command, nil
 	}

@@ -227,7 +227,7 @@ func (f field) text() string {
 	if items, ok := f.items(); ok && f.value.Kind == yaml.SequenceNode {
 		return "[" + strings.Join(items, ", ") + "]"
 	}
-	return strings.ToValidUTF8(strings.TrimSpace(f.value.Value), "\uFFFD")
+	return strings.TrimSpace(f.value.Value)
 }
 
 // items returns a list of scalars, or a scalar as a list of one.
@@ -287,7 +287,28 @@ func appendNames(names []string, s, separators string) ([]string, bool) {
 	return names, depth == 0
 }
 
+// repeatedKey returns a key that one mapping has twice. The decoder would make an error for each pair of them.
+func repeatedKey(n *yaml.Node) *yaml.Node {
+	n = target(n)
+	keys := map[string]bool{}
+	for i, child := range n.Content {
+		if n.Kind == yaml.MappingNode && i%2 == 0 {
+			if keys[child.Value] {
+				return child
+			}
+			keys[child.Value] = true
+		}
+		if key := repeatedKey(child); key != nil {
+			return key
+		}
+	}
+	return nil
+}
+
 func (f field) json() ([]byte, error) {
+	if key := repeatedKey(f.value); key != nil {
+		return nil, errorAt(f.line, "this value has the key %q twice; keep one", clip(key.Value, 80))
+	}
 	var value any
 	if err := f.value.Decode(&value); err != nil {
 		return nil, errorAt(f.line, "%v", err)

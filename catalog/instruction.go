@@ -37,11 +37,11 @@ func (c *Catalog) InstructionsOf(a *Agent) []Instruction {
 
 // InstructionsFor returns what loads when a file in the project is used: the instruction files of the folders
 // between the working directory and it, and the rules whose paths match. It reads the disk. The caller shows
-// each Path to a session once.
-func (c *Catalog) InstructionsFor(path string) []Instruction {
+// each Path to a session once, and the diagnostics to the person.
+func (c *Catalog) InstructionsFor(path string) ([]Instruction, []Diagnostic) {
 	path = canonical(c.options.absolute(c.Cwd, path))
 	if !within(c.Root, path) {
-		return nil
+		return nil, nil
 	}
 	l := &loader{Options: c.options, seen: newWitness(), c: &Catalog{Root: c.Root, useAgentsMD: c.useAgentsMD, excludes: c.excludes}}
 	g := gathering{loader: l, taken: map[string]bool{}}
@@ -59,7 +59,7 @@ func (c *Catalog) InstructionsFor(path string) []Instruction {
 			found = append(found, rule.files...)
 		}
 	}
-	return found
+	return found, l.c.Diagnostics
 }
 
 func (r pathRule) matches(path string) bool {

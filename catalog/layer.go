@@ -56,7 +56,15 @@ func outline(v gjson.Result) string {
 }
 
 func (y layer) warn(v gjson.Result, format string, args ...any) {
-	y.report(Warning, y.doc.at(v), format, args...)
+	if y.doc.origin.Scope == Brood {
+		y.alert(v, format, args...)
+	} else {
+		y.report(Warning, y.doc.at(v), format, args...)
+	}
+}
+
+func (y layer) alert(v gjson.Result, format string, args ...any) {
+	y.c.Alerts = append(y.c.Alerts, y.report(Warning, y.doc.at(v), format, args...))
 }
 
 func (y layer) apply(key string, v gjson.Result) {
@@ -67,15 +75,19 @@ func (y layer) apply(key string, v gjson.Result) {
 			y.broken(y.doc.at(v), "a newer Brood wrote this file; update Brood")
 		}
 	case "model":
-		s.Model = v.String()
+		s.Model, s.ModelOrigin = v.String(), y.doc.at(v)
 	case "effort", "effortlevel":
 		y.effort(&s.Effort, v)
 	case "agent":
-		s.Agent = v.String()
+		s.Agent, y.switches.shippedAgent = v.String(), nil
+		if y.shipped {
+			y.switches.shippedAgent = new(y.doc.at(v))
+		}
 	case "permissions":
 		y.permissions(v)
 	case "deny", "ask":
 		y.broken(y.doc.at(v), fmt.Sprintf(`%q belongs inside "permissions"`, key))
+	case "trusted", "folder", "$schema":
 	case "agents":
 		for name, choices := range members(y.object(key, v)) {
 			y.agent(ruleName(name), choices)
@@ -97,7 +109,12 @@ func (y layer) apply(key string, v gjson.Result) {
 	case "apikeyhelper", "allowedmcpservers", "deniedmcpservers":
 		y.warn(v, "Brood does not read %s", key)
 	default:
-		if apply := y.grant(foldKey(key)); apply != nil && y.granted(key, v) {
+		switch apply := y.grant(foldKey(key)); {
+		case apply == nil && v.Get("deny").Exists():
+			y.alert(v, `%q is ignored, with its deny rules; Brood reads those under "permissions"`, key)
+		case apply == nil && y.doc.origin.Scope == Brood: // Claude Code's files have many keys of their own.
+			y.warn(v, "unknown setting %q is ignored", key)
+		case apply != nil && y.granted(key, v):
 			apply(v)
 		}
 	}
@@ -203,7 +220,7 @@ func (y layer) defaultMode(v gjson.Result) {
 func (y layer) rules(into *Rules, key string, v gjson.Result) {
 	list := map[string]*[]Rule{"allow": &into.Allow, "ask": &into.Ask, "deny": &into.Deny}[foldKey(key)]
 	if list == nil {
-		y.warn(v, "unknown key %q is ignored; rules go under allow, ask or deny", key)
+		y.alert(v, "unknown key %q is ignored; rules go under allow, ask or deny", key)
 		return
 	}
 	if list == &into.Allow && !y.granted("allow rules", v) {

@@ -14,7 +14,8 @@ import (
 // Limits on what is read. Each is far above real use.
 const (
 	maxFileSize    = 1 << 20
-	maxStateSize   = 64 << 20 // ~/.claude.json, in which Claude Code also keeps history
+	maxStateSize   = 64 << 20  // ~/.claude.json, in which Claude Code also keeps history
+	maxTextSize    = 128 << 20 // all agents, skills and instructions together
 	maxFolderDepth = 16
 	maxFolderFiles = 20_000
 )
@@ -30,6 +31,8 @@ type loader struct {
 	state        *document
 	stateProject gjson.Result
 	switches     switches
+	// textSize counts the bytes read against maxTextSize.
+	textSize int
 }
 
 // A place is a folder of definitions, with the standing of whoever wrote them.
@@ -183,11 +186,21 @@ func (l *loader) text(p place, path string) (string, bool) {
 }
 
 func (l *loader) admittedText(path string) (string, bool) {
+	if l.textSize > maxTextSize {
+		l.skip(path, fmt.Errorf("the agents, skills and instructions before it come to more than %d MiB", maxTextSize>>20))
+		return "", false
+	}
 	text, err := l.seen.read(path, maxFileSize)
 	if err != nil {
 		l.skip(path, err)
+		return "", false
 	}
-	return text, err == nil
+	l.textSize += len(text)
+	if err := checkUTF8(text); err != nil {
+		l.report(Warning, Origin{Path: path, Line: lineOf(err)}, "some characters are lost: %v", err)
+		text = strings.ToValidUTF8(text, "\uFFFD")
+	}
+	return text, true
 }
 
 // entries lists a folder that may be absent.

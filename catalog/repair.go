@@ -3,6 +3,8 @@ package catalog
 import (
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 )
 
 // restricts reports whether losing a key would let an agent or skill do more than its author meant.
@@ -125,27 +127,35 @@ func checkFields(fields []field, source string, firstLine int, repaired bool) er
 		read[f.key] = true
 	}
 	for i, line := range strings.Split(source, "\n") {
+		key := keyOf(line)
 		if repaired {
-			line = strings.TrimLeft(strings.Replace(line, "=", ":", 1), " \t-\u00a0")
+			key = intendedKey(line)
 		}
-		if key := keyOf(line); restricts(key) && !read[key] {
+		if restricts(key) && !read[key] {
 			return errorAt(firstLine+i, "this line was read as part of another value; write it unindented as key: value, and close any quote above it")
 		}
 	}
 	return nil
 }
 
+// intendedKey is keyOf for a line that may be indented, or have lost its colon. "Tools are …" is still prose.
+func intendedKey(line string) string {
+	line = strings.TrimLeftFunc(line, func(r rune) bool { return !unicode.IsLetter(r) && r != '#' })
+	rest := strings.TrimLeftFunc(line, func(r rune) bool { return r < utf8.RuneSelf && isKeyByte(byte(r)) })
+	if line == rest || line[0] < 'a' && strings.IndexAny(strings.TrimLeft(rest, ` "'`), ":=：") != 0 {
+		return ""
+	}
+	return foldKey(line[:len(line)-len(rest)])
+}
+
 // strayRestriction finds a restriction that a --- line inside the description pushed into the body.
 func strayRestriction(h header, text, body string) error {
-	if h.get("tools").present() {
-		return nil
-	}
 	rest, _, closed := strings.Cut(body, "\n---")
 	if !closed || strings.Contains(rest, "```") {
 		return nil
 	}
 	for i, line := range strings.Split(rest, "\n") {
-		if restricts(keyOf(line)) && line[0] >= 'a' {
+		if key := keyOf(line); restricts(key) && line[0] >= 'a' && !h.get(key).present() {
 			first := 1 + strings.Count(text[:len(text)-len(body)], "\n")
 			return errorAt(first+i, "the --- on line %d ends the front matter before this key; remove or indent that line", first-1)
 		}

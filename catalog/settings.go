@@ -15,6 +15,7 @@ import (
 type Settings struct {
 	// Model, Effort and Agent are defaults for a new conversation, or empty.
 	Model, Effort, Agent string
+	ModelOrigin          Origin
 	Permissions          Permissions
 	// Agents holds the person's choices for each agent (A13), by Agent.RuleName.
 	Agents   map[string]AgentSettings
@@ -93,6 +94,8 @@ type switches struct {
 	noHooks, noManagedHooks            bool
 	managedHooksOnly, managedRulesOnly bool
 	noSkillShell                       bool
+	// shippedAgent is where the repository chose Settings.Agent, if it did.
+	shippedAgent *Origin
 }
 
 func defaultSettings() Settings {
@@ -116,7 +119,11 @@ func (l *loader) loadSettings() {
 	for _, p := range slices.Backward(l.projectPlaces()) {
 		l.applyLayer(l.settingsDocument(Project, filepath.Join(p.dir, "settings.json")), filepath.Dir(p.dir))
 	}
-	for _, folder := range slices.Backward(l.folders) {
+	local := l.folders
+	if l.c.project != l.c.Root { // The file is not committed, so a linked worktree has no copy of its own.
+		local = append(slices.Clip(local), l.c.project)
+	}
+	for _, folder := range slices.Backward(local) {
 		l.applyLayer(l.settingsDocument(Local, filepath.Join(folder, ".claude", "settings.local.json")), folder)
 	}
 	l.applyLayer(own, l.c.Root)
@@ -161,6 +168,15 @@ func (l *loader) decideTrust(own *document) {
 		answer = own.root.Get("trusted")
 	}
 	l.c.Trusted = !l.Restricted && (l.Trust || answer.Type == gjson.True)
+}
+
+// withholdDefaultAgent keeps an untrusted folder from choosing, among the person's agents, one that runs or grants (P3).
+func (l *loader) withholdDefaultAgent() {
+	a, at := l.c.Agent(l.c.Settings.Agent), l.switches.shippedAgent
+	if a != nil && at != nil && !l.c.Trusted && (a.PermissionMode == "acceptEdits" || len(a.Hooks)+len(a.MCPServers) > 0) {
+		l.withhold(*at, "agent: "+a.Name)
+		l.c.Settings.Agent = ""
+	}
 }
 
 func (l *loader) keepManagedGrants() {

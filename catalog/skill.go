@@ -19,10 +19,11 @@ type Skill struct {
 	// Arguments names the positional arguments.
 	Arguments                     []string
 	ModelInvocable, UserInvocable bool
-	// AllowedTools are pre-approved, and DisallowedTools removed, until the person's next message.
+	// AllowedTools are pre-approved, and DisallowedTools removed, until the run ends.
 	AllowedTools    []Rule
 	DisallowedTools []string
-	Model, Effort   string
+	// Model and Effort are for a forked skill. Inline, either would throw the session's cache away (C1).
+	Model, Effort string
 	// Fork is "context: fork" (H5). Agent is ignored, and kept so that the reply can say so.
 	Fork  bool
 	Agent string
@@ -80,17 +81,6 @@ func (c *Catalog) SkillListing(permitted func(*Skill) bool) string {
 // UnknownSkill refuses a name with a bounded list, led by the best matches.
 func (c *Catalog) UnknownSkill(name string, permitted func(*Skill) bool) error {
 	return fmt.Errorf("no skill is named %q. You can use:\n%s", clip(name, 256), cmp.Or(search(c.skillEntries(permitted), name), "none"))
-}
-
-// Preload returns the skills that an agent's file lists.
-func (c *Catalog) Preload(a *Agent) []*Skill {
-	var skills []*Skill
-	for _, name := range a.Skills {
-		if s := c.Skill(name); s != nil && s.ModelInvocable {
-			skills = append(skills, s)
-		}
-	}
-	return skills
 }
 
 // loadSkills reads the sources, strongest first. Unlike agents, the user's beat the project's.
@@ -188,6 +178,11 @@ func (d *definition) skill(body string) (s *Skill, err error) {
 	s.Fork = d.choice("context", "fork", "inline") == "fork"
 	if s.Agent = d.get("agent").text(); s.Agent != "" {
 		d.warn(d.get("agent"), "agent is ignored: a forked skill runs as the conversation's agent")
+	}
+	for _, key := range []string{"model", "effort"} {
+		if f := d.get(key); !s.Fork && !f.empty() && f.text() != "inherit" {
+			d.report(Info, d.at(f), "%s is ignored, so that the conversation keeps its cache; add context: fork to use it", key)
+		}
 	}
 	d.readSkillGrants(s)
 	d.reportRepairs()

@@ -8,9 +8,11 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -49,9 +51,9 @@ func stat(path string) fs.FileInfo {
 	return info
 }
 
-// isPresent counts a path that cannot be examined as present, so that reading it reports why.
+// isPresent counts a dangling link, and a path that cannot be examined, as present, so that reading it reports why.
 func isPresent(path string) bool {
-	_, err := os.Stat(path)
+	_, err := os.Lstat(path)
 	return !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR)
 }
 
@@ -164,6 +166,15 @@ func withoutPath(err error) error {
 		return e.Err
 	}
 	return err
+}
+
+// checkUTF8 names the first line that is in some other encoding.
+func checkUTF8(text string) error {
+	if utf8.ValidString(text) {
+		return nil
+	}
+	invalid := slices.IndexFunc(strings.Split(text, "\n"), func(line string) bool { return !utf8.ValidString(line) })
+	return errorAt(invalid+1, "this line is not UTF-8; save the file as UTF-8")
 }
 
 // decode turns a file into text with LF line ends.
