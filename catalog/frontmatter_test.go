@@ -36,6 +36,7 @@ func TestA4_SlipsAreRepairedOrRefused(t *testing.T) {
 		"description: d\ntools: Read\ntools: Bash":                            nil,
 		"description: d\n<<: {tools: Read}":                                   nil,
 		"description: \"open\ntools: Read\nmodel: closed\"":                   nil,
+		"description: d\n---\n```\n```\n---\ntools: Read":                     nil,
 		"description: d\n---\nmore\ntools: Read":                              nil,
 		"tools: Read, Bash\ndescription: d\n---\nmore\ndisallowedTools: Bash": nil,
 		"description: d\nisolation: worktre":                                  nil,

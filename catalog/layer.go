@@ -75,7 +75,7 @@ func (y layer) apply(key string, v gjson.Result) {
 			y.broken(y.doc.at(v), "a newer Brood wrote this file; update Brood")
 		}
 	case "model":
-		s.Model, s.ModelOrigin = v.String(), y.doc.at(v)
+		s.Model = v.String()
 	case "effort", "effortlevel":
 		y.effort(&s.Effort, v)
 	case "agent":

@@ -148,16 +148,17 @@ func intendedKey(line string) string {
 	return foldKey(line[:len(line)-len(rest)])
 }
 
-// strayRestriction finds a restriction that a --- line inside the description pushed into the body.
+// strayRestriction finds a restriction that a --- line inside the description pushed into the body: one that the
+// front matter lacks, outside code, with a --- line still to come.
 func strayRestriction(h header, text, body string) error {
-	rest, _, closed := strings.Cut(body, "\n---")
-	if !closed || strings.Contains(rest, "```") {
-		return nil
-	}
-	for i, line := range strings.Split(rest, "\n") {
-		if key := keyOf(line); restricts(key) && line[0] >= 'a' && !h.get(key).present() {
-			first := 1 + strings.Count(text[:len(text)-len(body)], "\n")
-			return errorAt(first+i, "the --- on line %d ends the front matter before this key; remove or indent that line", first-1)
+	first := 1 + strings.Count(text[:len(text)-len(body)], "\n")
+	number, fenced := first-1, false
+	for line := range strings.Lines(body[:strings.LastIndex(body, "\n---")+1]) {
+		number++
+		if strings.HasPrefix(line, "```") {
+			fenced = !fenced
+		} else if key := keyOf(line); !fenced && restricts(key) && line[0] >= 'a' && !h.get(key).present() {
+			return errorAt(number, "the --- on line %d ends the front matter before this key; remove or indent that line", first-1)
 		}
 	}
 	return nil

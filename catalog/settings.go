@@ -15,7 +15,6 @@ import (
 type Settings struct {
 	// Model, Effort and Agent are defaults for a new conversation, or empty.
 	Model, Effort, Agent string
-	ModelOrigin          Origin
 	Permissions          Permissions
 	// Agents holds the person's choices for each agent (A13), by Agent.RuleName.
 	Agents   map[string]AgentSettings

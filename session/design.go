@@ -24,15 +24,14 @@ func (r *run) design(ctx context.Context) (fixed map[string]string, err error) {
 	// A child's ceiling already holds what it inherits (S5).
 	limit.ReadOnly = limit.ReadOnly || agent.ReadOnly
 	limit.Memory, limit.Mode = memory, agent.PermissionMode
-	if limit.Mode == "acceptEdits" {
-		// Only a trusted file may have it (A11).
-		limit.Mode = agent.Mode("default")
-	}
-	if r.s.isRoot() || r.s.Type != catalog.GeneralPurpose {
-		limit.MaxTurns = agent.MaxTurns
-	}
-	if !r.s.isRoot() {
-		limit.OutputSchema = agent.OutputSchema
+	switch {
+	case r.s.isRoot():
+		limit.MaxTurns, limit.Types = agent.MaxTurns, agent.Types()
+		if agent.InitialPrompt != "" {
+			r.remark("Your agent's file opens the conversation with this:\n" + agent.InitialPrompt)
+		}
+	case r.s.Type != catalog.GeneralPurpose:
+		limit.MaxTurns, limit.OutputSchema = agent.MaxTurns, agent.OutputSchema
 	}
 	if r.prefix, err = r.chooseTools(ctx); err != nil {
 		return nil, err
@@ -145,7 +144,7 @@ func (r *run) catalogTopics() []topic {
 		preface: replaces, gone: "The instruction files have been removed.",
 	}}
 	if _, ok := r.ceiling.Tools["Skill"]; ok {
-		topics = append(topics, topic{name: "skills", text: r.catalog.SkillListing(nil), preface: replaces, gone: "There are no skills any more."})
+		topics = append(topics, topic{name: "skills", text: r.catalog.SkillListing(r.mayUse), preface: replaces, gone: "There are no skills any more."})
 	}
 	if _, ok := r.ceiling.Tools["Agent"]; ok {
 		topics = append(topics, topic{name: "agents", text: r.catalog.Directory(r.mayStart), preface: replaces, gone: "No agent type can be started any more."})
@@ -159,7 +158,11 @@ func (r *run) noteInstructions(paths []string) {
 		return
 	}
 	for _, path := range paths {
-		for _, instruction := range r.catalog.InstructionsFor(r.inParentCheckout(path)) {
+		instructions, problems := r.catalog.InstructionsFor(r.inParentCheckout(path))
+		for _, problem := range problems {
+			r.c.warn(problem.String())
+		}
+		for _, instruction := range instructions {
 			r.c.mu.Lock()
 			if key := "file:" + instruction.Path; r.s.Told[key] == "" {
 				r.s.tell(key, digest(instruction.Path))
@@ -177,7 +180,7 @@ func (s *session) checkSchema(reply *transcript.Entry) error {
 	if s.Ceiling.OutputSchema == nil {
 		return nil
 	}
-	_, err := (&catalog.Agent{OutputSchema: s.Ceiling.OutputSchema}).CheckOutput(reply.Text())
+	_, err := catalog.CheckOutput(s.Ceiling.OutputSchema, reply.Text())
 	return err
 }
 
@@ -190,5 +193,5 @@ func (r *run) checkOutput(reply *transcript.Entry) (more bool, err error) {
 	if r.retries++; r.retries > maxOutputRetries {
 		return false, fmt.Errorf("its reply did not satisfy its outputSchema in %d tries: %w", r.retries, problem)
 	}
-	return true, r.tell(problem.Error())
+	return true, r.tell("Reply again, with only the JSON value, since " + problem.Error())
 }

@@ -19,7 +19,7 @@ import (
 type kit struct {
 	// catalog is as it was when the run began.
 	catalog *catalog.Catalog
-	// agent is the session's definition; general-purpose if it has none, or its file has gone.
+	// agent is the session's definition; general-purpose if it has none, and only a name if its file has gone.
 	agent     *catalog.Agent
 	models    *provider.Client
 	workspace *tool.Workspace
@@ -60,9 +60,10 @@ func (r *run) equip(ctx context.Context) error {
 	}
 	if r.agent = r.catalog.Agent(name); r.agent == nil {
 		if hash == "" {
-			return r.catalog.UnknownAgent(name, nil)
+			return noSuchAgent(name)
 		}
-		r.agent = r.catalog.Agent(catalog.GeneralPurpose)
+		// The stored prefix and ceiling stand, and the person's rules for this name still hold.
+		r.agent = &catalog.Agent{Name: name}
 	}
 	if err := r.enterWorktree(ctx); err != nil {
 		return err

@@ -1,7 +1,6 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"encoding/json"
@@ -63,15 +62,7 @@ func (e *Engine) Create(settings Settings, client Client) (*Conversation, error)
 	}
 	c := e.newConversation(st, newID(), cwd, client)
 	cat := c.Catalog().Current()
-	settings.Agent = cmp.Or(settings.Agent, cat.Settings.Agent)
-	if agent := cat.Agent(settings.Agent); agent != nil && settings.Model == "" {
-		if model, ok := c.connect(cat).Offered(agent.Model); ok {
-			settings.Model = model.Ref()
-		}
-	}
-	settings.Effort = cmp.Or(settings.Effort, cat.Settings.Effort)
-	settings.Mode = cmp.Or(settings.Mode, cat.Settings.Permissions.DefaultMode, "default")
-	if c.settings, err = c.check(cat, settings, true); err != nil {
+	if c.settings, err = c.check(cat, c.withDefaults(cat, settings), true); err != nil {
 		return nil, err
 	}
 	c.settings.Cwd = cwd
@@ -152,11 +143,8 @@ func (c *Conversation) greet(cat *catalog.Catalog) {
 	if n := len(cat.Withheld); n > 0 {
 		c.warn(fmt.Sprintf("This folder is not trusted, so %d of its settings that would run or allow something are off. `brood trust` lists them, and `brood trust grant` turns them on.", n))
 	}
-	// A mistyped key here could leave a limit off, and only the VS Code extension shows diagnostics unasked.
-	for _, d := range cat.Diagnostics {
-		if d.Severity != catalog.Info && d.Path != "" && (d.Path == cat.SettingsPath(catalog.Everywhere) || d.Path == cat.SettingsPath(catalog.ThisProject)) {
-			c.warn(d.String())
-		}
+	for _, d := range cat.Alerts {
+		c.warn(d.String())
 	}
 	c.sharedServers(false)
 	c.sessionStartHooks(cat)

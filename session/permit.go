@@ -103,7 +103,7 @@ func (r *run) policyConfig(key policyKey, skills []*catalog.Skill) permission.Co
 		add(catalog.Rules{Allow: skill.AllowedTools})
 		config.Deny = append(config.Deny, permission.Rules("", skill.DisallowedTools...)...)
 	}
-	for _, skill := range slices.Concat(skills, r.catalog.Preload(r.agent)) {
+	for _, skill := range slices.Concat(skills, r.agent.Skills) {
 		config.Readable = append(config.Readable, skill.Dir)
 	}
 	if in := key.in; in != nil {

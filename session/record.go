@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"time"
 
+	"github.com/brood/brood/catalog"
 	"github.com/brood/brood/session/delegate"
 	"github.com/brood/brood/session/prompt"
 	"github.com/brood/brood/session/transcript"
@@ -89,12 +90,14 @@ type ceiling struct {
 	// ancestors' modes, which only ever narrow.
 	Mode     string   `json:"mode,omitempty"`
 	Narrowed []string `json:"narrowed,omitempty"`
-	// RulesOf names the ancestors' agents, whose ask and deny rules hold too (A13).
+	// RulesOf names the session's type and its ancestors' agents, whose ask and deny rules hold too (A13).
 	RulesOf []string `json:"rulesOf,omitempty"`
 	Memory  string   `json:"memory,omitempty"`
 	// MemoryOnly are file tools that were granted for the memory folder alone (A12).
 	MemoryOnly []string `json:"memoryOnly,omitempty"`
 	MaxTurns   int      `json:"maxTurns,omitempty"`
+	// Types are those that the root may start (A8).
+	Types catalog.Types `json:"types,omitempty"`
 	// OutputSchema is what the last reply must satisfy (R9).
 	OutputSchema json.RawMessage `json:"outputSchema,omitempty"`
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brood/brood/catalog"
 	"github.com/brood/brood/session/delegate"
 	"github.com/brood/brood/session/prompt"
 	"github.com/brood/brood/session/transcript"
@@ -26,6 +27,12 @@ func (ch *change) deliver(s *session) *prompt.Report {
 
 	report := &prompt.Report{Handle: s.number().Handle(), Label: s.label(), Question: s.rules.Question, Facts: facts(s)}
 	report.Earlier, report.Final = publicText(entries)
+	if s.Ceiling.OutputSchema != nil && s.Last.Stop == stopEndTurn {
+		// The value stands alone, without the tries that failed (R9).
+		if value, err := catalog.CheckOutput(s.Ceiling.OutputSchema, report.Final); err == nil {
+			report.Earlier, report.Final = "", value
+		}
+	}
 	return report
 }
 

@@ -90,8 +90,28 @@ func (c *Conversation) limits() delegate.Limits {
 	}
 }
 
+// withDefaults fills a new conversation's empty settings from its agent and the settings files.
+func (c *Conversation) withDefaults(cat *catalog.Catalog, s Settings) Settings {
+	files := &cat.Settings
+	s.Agent = cmp.Or(s.Agent, files.Agent)
+	if agent := cat.Agent(s.Agent); agent != nil && !agent.General() {
+		choice := files.Agents[agent.RuleName()]
+		if model, ok := c.connect(cat).Offered(cmp.Or(choice.Model, agent.Model)); ok {
+			s.Model = cmp.Or(s.Model, model.Ref())
+		}
+		s.Effort = cmp.Or(s.Effort, choice.Effort)
+	}
+	s.Effort = cmp.Or(s.Effort, files.Effort)
+	s.Mode = cmp.Or(s.Mode, files.Permissions.DefaultMode, "default")
+	return s
+}
+
 // defaultEffort is how a client asks for the model's own.
 const defaultEffort = "default"
+
+func noSuchAgent(name string) error {
+	return fmt.Errorf("no agent is named %q; `brood agents` lists them, and the files that were skipped", prompt.Line(name, maxTitle))
+}
 
 // check validates the settings that are not empty, and returns their canonical
 // forms. With needModel, an empty model becomes the default one.
@@ -99,7 +119,7 @@ func (c *Conversation) check(cat *catalog.Catalog, s Settings, needModel bool) (
 	if s.Agent != "" {
 		agent := cat.Agent(s.Agent)
 		if agent == nil {
-			return s, cat.UnknownAgent(s.Agent, nil)
+			return s, noSuchAgent(s.Agent)
 		}
 		s.Agent = agent.Name
 	}

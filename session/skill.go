@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/brood/brood/catalog"
@@ -56,6 +57,11 @@ func mentionNotes(cat *catalog.Catalog, typed string) (notes []string) {
 	return notes
 }
 
+// mayUse keeps denied skills out of what the model is shown.
+func (r *run) mayUse(skill *catalog.Skill) bool {
+	return r.policy().Judge(permission.Call{Tool: "Skill", Skill: skill.Name}).Verdict != permission.Deny
+}
+
 func (r *run) prepareSkill(call transcript.Block) (*action, error) {
 	var in struct {
 		Skill string `json:"skill"`
@@ -67,7 +73,7 @@ func (r *run) prepareSkill(call transcript.Block) (*action, error) {
 	cat := r.c.Catalog().Current()
 	skill := cat.Skill(in.Skill)
 	if skill == nil || !skill.ModelInvocable {
-		return nil, cat.UnknownSkill(in.Skill, nil)
+		return nil, cat.UnknownSkill(in.Skill, r.mayUse)
 	}
 	return &action{touches: permission.Call{Skill: skill.Name}, run: func(ctx context.Context) result {
 		text, err := r.invoke(ctx, skill, in.Args)
@@ -81,7 +87,9 @@ func (r *run) prepareSkill(call transcript.Block) (*action, error) {
 // invoke puts a skill into effect for the rest of the run, and returns its text.
 func (r *run) invoke(ctx context.Context, skill *catalog.Skill, args string) (string, error) {
 	r.c.mu.Lock()
-	r.skills = append(r.skills, skill)
+	if !slices.Contains(r.skills, skill) {
+		r.skills = append(r.skills, skill)
+	}
 	r.c.mu.Unlock()
 	r.adoptHooks(skill)
 	return skill.Expand(catalog.Invocation{
@@ -110,7 +118,7 @@ func (r *run) runSkillCommand(ctx context.Context, command string) (string, erro
 // It stands in the system prompt, so their commands do not run.
 func (r *run) preloaded() string {
 	var texts []string
-	for _, skill := range r.catalog.Preload(r.agent) {
+	for _, skill := range r.agent.Skills {
 		if text, err := skill.Expand(catalog.Invocation{}); err == nil {
 			texts = append(texts, "# Skill: "+skill.Name+"\n"+text)
 		}

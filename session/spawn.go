@@ -65,13 +65,13 @@ func (r *run) prepareAgent(call transcript.Block) (*action, error) {
 
 // mayStart reports whether the session may start an agent of the catalog (A8, A9).
 func (r *run) mayStart(a *catalog.Agent) bool {
-	return (!r.s.isRoot() || r.agent.MayStart(a.Name)) && !r.policy().DeniesAgent(a.RuleName())
+	return r.ceiling.Types.Has(a.Name) && !r.policy().DeniesAgent(a.RuleName())
 }
 
 // planChild decides what kind of session a call asks for (S3). Empty fields are filled from the parent's.
 func (r *run) planChild(cat *catalog.Catalog, in *agentInput) (record, error) {
 	if strings.EqualFold(strings.TrimSpace(in.Type), catalog.Fork) {
-		if r.s.isRoot() && !r.agent.MayStart(catalog.Fork) || cat.Settings.Agents[catalog.Fork].NoDelegation {
+		if !r.ceiling.Types.Has(catalog.Fork) || cat.Settings.Agents[catalog.Fork].NoDelegation {
 			return record{}, errors.New("this agent may not start a fork; use a type from the agent directory")
 		}
 		return record{Type: catalog.Fork, Agent: r.s.Agent, Model: r.model, Effort: r.effort, Fork: &fork{}}, nil
@@ -142,7 +142,7 @@ func (ch *change) spawn(r *run, spawn delegate.Spawn, child record, task string,
 		s.Worktree = &shared
 	}
 	// Nothing that narrows a parent can be shed by delegating (S5).
-	s.Ceiling = ceiling{ReadOnly: r.ceiling.ReadOnly, Narrowed: r.ceiling.Narrowed, RulesOf: append(slices.Clip(r.ceiling.RulesOf), r.agent.RuleName())}
+	s.Ceiling = ceiling{ReadOnly: r.ceiling.ReadOnly, Narrowed: r.ceiling.Narrowed, RulesOf: append(slices.Clip(r.ceiling.RulesOf), r.agent.RuleName(), s.Type)}
 	if r.ceiling.Mode != "" {
 		s.Ceiling.Narrowed = append(slices.Clip(s.Ceiling.Narrowed), r.ceiling.Mode)
 	}
