@@ -3,6 +3,7 @@ package rpc
 import (
 	"cmp"
 	"fmt"
+	"os"
 
 	acp "github.com/coder/acp-go-sdk"
 	"github.com/sourcegraph/jsonrpc2"
@@ -42,17 +43,46 @@ func (f *follower) sendCard(c *cursor, v session.View) {
 		f.sendStandIn(c, before, card)
 		return
 	}
+	f.sendSubagent(card)
+	if before == nil || before.Model != card.Model {
+		f.sendModel(card)
+	}
+}
+
+// confirmCards follows the answer to session/load. ACP has a client take the cards before it
+// for history, which neither shows a child at work nor lets it be cancelled.
+func (f *follower) confirmCards() {
+	f.sending.Lock()
+	defer f.sending.Unlock()
+	for _, c := range f.children {
+		if f.client.subagents && c.card != nil && f.ctx.Err() == nil {
+			f.sendSubagent(*c.card)
+			f.sendModel(*c.card)
+		}
+	}
+}
+
+func (f *follower) sendSubagent(card protocol.Card) {
 	update := acp.SessionSubagentUpdate{
-		SessionUpdate: "subagent_update", SessionId: acp.SessionId(v.ID), Title: acp.PatchSet(v.Title),
-		Description: acp.PatchSet(v.Agent), State: acp.PatchSet(acpState(card)), Meta: acp.PatchSet(meta(protocol.UpdateMeta{Card: &card})),
+		SessionUpdate: "subagent_update", SessionId: acp.SessionId(card.ID), Title: acp.PatchSet(card.Title),
+		Description: acp.PatchSet(card.Agent), State: acp.PatchSet(acpState(card)), Meta: acp.PatchSet(meta(protocol.UpdateMeta{Card: &card})),
+		Capabilities: acp.PatchSet(acp.SubagentSessionCapabilities{Cancel: &acp.SessionCancelCapabilities{}}), Cwd: acp.PatchSet(card.Cwd),
 	}
-	if before == nil {
-		update.Capabilities = acp.PatchSet(acp.SubagentSessionCapabilities{Cancel: &acp.SessionCancelCapabilities{}})
+	// A worktree goes once it is merged, and ACP wants no folder named that is not there.
+	if card.Cwd != f.settings.Cwd {
+		if _, err := os.Stat(card.Cwd); err != nil {
+			update.Cwd = acp.PatchNull[string]()
+		}
 	}
-	if v.Cwd != "" {
-		update.Cwd = acp.PatchSet(v.Cwd)
+	f.update(card.ParentID, update)
+}
+
+// sendModel shows a child's model as an option with one value, which is how ACP says read-only.
+func (f *follower) sendModel(card protocol.Card) {
+	if !f.client.paged && card.Model != "" {
+		options := []acp.SessionConfigOption{configOption("model", "Model", "model", card.Model, nil)}
+		f.update(card.ID, acp.SessionConfigOptionUpdate{SessionUpdate: "config_option_update", ConfigOptions: options})
 	}
-	f.update(v.Parent, update)
 }
 
 func acpState(card protocol.Card) acp.StateUpdate {

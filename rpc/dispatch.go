@@ -15,8 +15,6 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/brood/brood/rpc/protocol"
-	"github.com/brood/brood/session"
-	"github.com/brood/brood/worktree"
 )
 
 func (s *server) methods() map[string]handler {
@@ -59,8 +57,6 @@ type request struct {
 	// answered, if a handler sets it, runs once the answer is written.
 	answered func()
 }
-
-var errCancelled = errors.New("the request was cancelled")
 
 // inOrder makes a handler that the conversation's later requests wait for.
 func inOrder[P, R any](f func(*request, P) (R, error)) handler {
@@ -218,6 +214,9 @@ func (s *server) run(r *request, h handler, params json.RawMessage) (result any,
 	if errors.Is(context.Cause(r), errCancelled) {
 		return nil, errCancelled
 	}
+	if s.client.Load() == nil && r.Method != "initialize" {
+		return nil, &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidRequest, Message: "send initialize first"}
+	}
 	return h(r, params)
 }
 
@@ -228,29 +227,4 @@ func (s *server) rescue(what string, err *error) {
 		*err = &jsonrpc2.Error{Code: jsonrpc2.CodeInternalError,
 			Message: fmt.Sprintf("a fault in Brood (%v); please report it with the output of `brood log`", cause)}
 	}
-}
-
-func invalid(format string, args ...any) error {
-	return &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: fmt.Sprintf(format, args...)}
-}
-
-func wireError(err error) *jsonrpc2.Error {
-	wire := &jsonrpc2.Error{Code: protocol.CodeRefused, Message: err.Error()}
-	var owned *session.OwnedError
-	var refusal *worktree.Refusal
-	switch {
-	case errors.As(err, &wire):
-	case errors.Is(err, errCancelled), errors.Is(err, context.Canceled):
-		wire.Code = protocol.CodeCancelled
-	case errors.Is(err, errNoSessionID):
-		wire.Code = jsonrpc2.CodeInvalidParams
-	case errors.Is(err, session.ErrNotFound):
-		wire.Code = protocol.CodeNotFound
-	case errors.As(err, &owned):
-		wire.Code = protocol.CodeOwned
-		wire.SetError(protocol.Owned{Owner: owned.PID})
-	case errors.As(err, &refusal):
-		wire.SetError(refusal)
-	}
-	return wire
 }

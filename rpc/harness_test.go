@@ -117,20 +117,22 @@ func connectRaw(t testing.TB, w *world) *client {
 
 func connect(t testing.TB, w *world, capabilities string) *client {
 	c := connectRaw(t, w)
-	go func() {
-		lines := bufio.NewScanner(c.out)
-		for lines.Buffer(nil, 2*MaxMessage); lines.Scan(); {
-			c.mu.Lock()
-			c.seen = append(c.seen, gjson.Parse(lines.Text()))
-			close(c.arrived)
-			c.arrived = make(chan struct{})
-			c.mu.Unlock()
-			c.stall.Lock()
-			c.stall.Unlock() //nolint:staticcheck // It only waits.
-		}
-	}()
+	go c.read()
 	c.must("initialize", object{"protocolVersion": 1, "clientCapabilities": json.RawMessage(capabilities)})
 	return c
+}
+
+func (c *client) read() {
+	lines := bufio.NewScanner(c.out)
+	for lines.Buffer(nil, 2*MaxMessage); lines.Scan(); {
+		c.mu.Lock()
+		c.seen = append(c.seen, gjson.Parse(lines.Text()))
+		close(c.arrived)
+		c.arrived = make(chan struct{})
+		c.mu.Unlock()
+		c.stall.Lock()
+		c.stall.Unlock() //nolint:staticcheck // It only waits.
+	}
 }
 
 func (c *client) send(message object) {

@@ -119,31 +119,61 @@ func (s *server) open(r *request, p acp.LoadSessionRequest, h history) (*acp.Loa
 	if err != nil {
 		return nil, err
 	}
+	if err := s.checkFolder(string(p.SessionId), p.Cwd); err != nil {
+		return nil, err
+	}
 	c, err := s.Engine.Open(string(p.SessionId), client)
 	if err != nil {
 		return nil, err
 	}
 	f := s.follow(c, h)
 	r.release()
-	r.answered = f.start
+	r.answered = func() {
+		if h == replay {
+			f.confirmCards()
+		}
+		f.start()
+	}
 	f.sending.Lock()
 	defer f.sending.Unlock()
 	f.round()
 	return &acp.LoadSessionResponse{Modes: modes(f.settings), ConfigOptions: f.options}, nil
 }
 
-var errNoSessionID = errors.New("sessionId is required")
+// checkFolder refuses to open a conversation as another folder's, to which the client's trust and servers belong.
+func (s *server) checkFolder(id, cwd string) error {
+	stored, err := s.Engine.Open(id, session.Client{ReadOnly: true})
+	if err != nil || cwd == "" || s.Demo != nil {
+		return s.noConversation(id, err)
+	}
+	own := status(stored).Settings.Cwd
+	if resolved, _ := filepath.EvalSymlinks(cwd); own != resolved && own != filepath.Clean(cwd) {
+		return invalid("this conversation works in %s, and cannot be opened in %s", own, cwd)
+	}
+	return nil
+}
 
 func (s *server) follower(id string) (*follower, error) {
 	if id == "" {
 		return nil, errNoSessionID
 	}
 	s.mu.Lock()
-	defer s.mu.Unlock()
-	if f := s.followers[id]; f != nil {
-		return f, nil
+	f := s.followers[id]
+	s.mu.Unlock()
+	if f == nil {
+		return nil, s.noConversation(id, fmt.Errorf("%w: no conversation %.100q is open; open it with session/load or session/resume", session.ErrNotFound, id))
 	}
-	return nil, fmt.Errorf("%w: no conversation %.100q is open; open it with session/load or session/resume", session.ErrNotFound, id)
+	return f, nil
+}
+
+// holding returns the follower of the open conversation that has this root or child, or nil.
+func (s *server) holding(id string) *follower {
+	for _, f := range s.following() {
+		if _, ok := viewOf(f.conversation, id); ok {
+			return f
+		}
+	}
+	return nil
 }
 
 // conversation returns one that this client has open.
@@ -203,7 +233,8 @@ func (s *server) deleteSession(_ *request, p protocol.SessionParams) (protocol.E
 	if p.SessionID == "" {
 		return protocol.Empty{}, errNoSessionID
 	}
-	if err := s.Engine.Delete(p.SessionID); err != nil && !errors.Is(err, session.ErrNotFound) {
+	// What is gone already counts as deleted.
+	if err := s.noConversation(p.SessionID, s.Engine.Delete(p.SessionID)); err != nil && wireError(err).Code != protocol.CodeNotFound {
 		return protocol.Empty{}, err
 	}
 	if f, err := s.follower(p.SessionID); err == nil {

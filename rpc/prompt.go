@@ -129,10 +129,8 @@ func (s *server) stop(_ *request, p protocol.StopParams) (protocol.Empty, error)
 
 // cancel takes a child's own id too, which is how ACP stops a subagent.
 func (s *server) cancel(r *request, p protocol.SessionParams) (protocol.Empty, error) {
-	for _, f := range s.following() {
-		if _, ok := viewOf(f.conversation, p.SessionID); ok {
-			return s.stop(r, protocol.StopParams{SessionID: f.id, ID: p.SessionID})
-		}
+	if f := s.holding(p.SessionID); f != nil {
+		return s.stop(r, protocol.StopParams{SessionID: f.id, ID: p.SessionID})
 	}
 	return protocol.Empty{}, session.ErrNotFound
 }

@@ -45,7 +45,8 @@ type server struct {
 	conn     *jsonrpc2.Conn
 	handlers map[string]handler
 	// life ends when the client has gone.
-	life     context.Context
+	life context.Context
+	// client is nil until initialize.
 	client   atomic.Pointer[capabilities]
 	lastCall atomic.Uint64
 	// refusals lets the read loop answer without waiting for the client to read.
@@ -73,7 +74,6 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer, o Options) {
 		requests: map[*request]struct{}{}, lines: map[string]chan struct{}{}, followers: map[string]*follower{},
 		watched: map[protocol.FolderParams]bool{},
 	}
-	s.client.Store(&capabilities{})
 	s.handlers = s.methods()
 	s.stream = &stream{frames: newFrames(in, out), refuse: s.refuse, ended: end, closed: make(chan struct{})}
 

@@ -64,7 +64,7 @@ func TestI5_BadMessagesGetTheirErrorAndTheConnectionLivesOn(t *testing.T) {
 
 func TestI5_APanicFailsOneRequest(t *testing.T) {
 	s := &server{Options: Options{Log: slog.New(slog.DiscardHandler)}}
-	r := &request{Context: t.Context(), Request: &jsonrpc2.Request{Method: "m"}, release: func() {}}
+	r := &request{Context: t.Context(), Request: &jsonrpc2.Request{Method: "initialize"}, release: func() {}}
 	_, err := s.run(r, handle(func(context.Context, object) (any, error) { panic("boom") }), nil)
 	equal(t, "code", wireError(err).Code, -32603)
 	contains(t, "message", wireError(err).Message, "boom")
@@ -115,7 +115,7 @@ func TestI6_RequestsPastTheLimitAreToldToTryAgain(t *testing.T) {
 	c.send(object{"method": "nothing"}) // Once this is read, so are they.
 	c.send(object{"method": "nothing"})
 	c.stall.Unlock()
-	c.await("error.code", "-32001")
+	c.await("error.code", fmt.Sprint(protocol.CodeBusy))
 	c.response(c.lastID)
 }
 

@@ -106,12 +106,11 @@ func (s *server) setMode(_ *request, p acp.SetSessionModeRequest) (protocol.Empt
 }
 
 func (s *server) setTitle(_ *request, p protocol.TitleParams) (*protocol.TitleResult, error) {
-	c, err := s.conversation(p.SessionID)
-	if err != nil {
-		return nil, err
+	if p.SessionID == "" {
+		return nil, errNoSessionID
 	}
-	err = c.SetTitle(p.Title)
-	return &protocol.TitleResult{Title: status(c).Title}, err
+	title, err := s.Engine.Rename(p.SessionID, p.Title)
+	return &protocol.TitleResult{Title: title}, s.noConversation(p.SessionID, err)
 }
 
 // sendChoices sends the settings if they have changed and, with reread, the options and commands if the catalog has.

@@ -39,7 +39,7 @@ func (f *follower) sendSession(c *cursor) {
 	f.sendDraft(c)
 	f.sendPlan(c)
 	if v.ID != f.id {
-		f.sendUsage(c, v.Usage)
+		f.sendUsage(c, f.spentFrom(v))
 	}
 }
 
@@ -194,6 +194,17 @@ func (f *follower) sendPlan(c *cursor) {
 		entries = append(entries, acp.PlanEntry{Content: t.Content, Priority: acp.PlanEntryPriorityMedium, Status: acp.PlanEntryStatus(t.Status)})
 	}
 	f.update(c.view.ID, acp.SessionUpdatePlan{SessionUpdate: "plan", Entries: entries})
+}
+
+// spentFrom sums a child and all below it, as ACP counts a session's cost.
+func (f *follower) spentFrom(v session.View) transcript.Usage {
+	spent := v.Usage
+	for _, c := range f.children {
+		if c.view.Parent == v.ID {
+			spent = spent.Plus(f.spentFrom(c.view))
+		}
+	}
+	return spent
 }
 
 func (f *follower) sendUsage(c *cursor, spent transcript.Usage) {

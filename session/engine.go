@@ -55,6 +55,9 @@ type Engine struct {
 // ErrNotFound means that no conversation, session, message or ask has the id given.
 var ErrNotFound = store.ErrNotFound
 
+// InvalidError marks a value that is wrong whatever the state of the store.
+type InvalidError struct{ error }
+
 // New returns an engine. It does no I/O.
 func New(o Options) *Engine {
 	o.Catalog.Env = o.Env
@@ -102,10 +105,32 @@ func (e *Engine) List(cwd, cursor string, limit int) (page []Listing, next strin
 		cwd = real
 	}
 	headers, next, err := st.List(cwd, cursor, max(limit, 1))
+	if errors.Is(err, store.ErrCursor) {
+		err = InvalidError{err}
+	}
 	for _, h := range headers {
 		page = append(page, Listing{h.ID, h.Cwd, h.Title, h.Updated})
 	}
 	return page, next, err
+}
+
+// Rename sets a conversation's title, and returns it as stored. One that is not open starts no work.
+func (e *Engine) Rename(id, title string) (string, error) {
+	st, err := e.openStore()
+	if err != nil {
+		return "", err
+	}
+	e.opening.Lock()
+	defer e.opening.Unlock()
+	c := e.find(id)
+	if c == nil {
+		if c, err = e.read(st, id, Client{recovering: true}); err != nil {
+			return "", err
+		}
+		defer c.Close()
+	}
+	err = c.SetTitle(title)
+	return c.Snapshot(0).Title, err
 }
 
 // Delete removes a conversation, closing it first if this process has it open.

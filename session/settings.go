@@ -157,7 +157,7 @@ func (c *Conversation) Configure(wanted Settings) error {
 	}
 	s, err := c.check(c.Catalog().Current(), wanted, false)
 	if err != nil {
-		return err
+		return InvalidError{err}
 	}
 	return c.edit(func(ch *change) error {
 		root, now := ch.root(), &ch.settings
@@ -179,7 +179,7 @@ const maxTitle = 120
 // SetTitle renames the conversation.
 func (c *Conversation) SetTitle(title string) error {
 	if title = prompt.Line(c.models.Load().Redact(title), maxTitle); title == "" {
-		return errors.New("a title must not be empty")
+		return InvalidError{errors.New("a title must not be empty")}
 	}
 	if err := c.own(); err != nil {
 		return err

@@ -44,11 +44,7 @@ func (a *app) exportCommand() *cobra.Command {
 				return err
 			}
 			defer h.close()
-			id, err := h.choose(strings.Join(args, ""))
-			if err != nil {
-				return err
-			}
-			c, err := h.engine.Open(id, session.Client{ReadOnly: true})
+			c, err := h.read(strings.Join(args, ""))
 			if err != nil {
 				return err
 			}

@@ -183,7 +183,7 @@ func TestP5_TheLogHoldsNoKeyMessageOrFileContent(t *testing.T) {
 	const key = "sk-not-a-real-key"
 	u.env = append(u.env, "ANTHROPIC_API_KEY="+key)
 	u.brood(0, "run", "--permission-mode", "bypassPermissions", "Mend the greeting with "+key)
-	u.stdin = `{"id":1,"method":"session/new","params":{"cwd":"the greeting"}}` + "\n{the sky"
+	u.stdin = `{"id":0,"method":"initialize","params":{"protocolVersion":1}}` + "\n" + `{"id":1,"method":"session/new","params":{"cwd":"the greeting"}}` + "\n{the sky"
 	u.brood(0, "serve")
 	out, _ := u.brood(0, "log")
 	inOrder(t, out, "brood 1.2.3", "stop=end_turn", "session/new", "-32602")

@@ -77,13 +77,15 @@ func TestI7_TheSidecarEndsItsCommandsHoweverItIsToldToGo(t *testing.T) {
 			if err := serve.Start(); err != nil {
 				t.Fatal(err)
 			}
-			fmt.Fprintf(stdin, `{"id":1,"method":"session/new","params":{"cwd":%q}}`+"\n", u.cwd)
-			line, _ := bufio.NewReader(stdout).ReadString('\n')
-			id := gjson.Get(line, "result.sessionId").String()
+			const ping = `{"id":3,"method":"initialize","params":{"protocolVersion":1}}` + "\n"
+			fmt.Fprintf(stdin, ping+`{"id":1,"method":"session/new","params":{"cwd":%q}}`+"\n", u.cwd)
+			var id string
+			for lines := bufio.NewScanner(stdout); id == "" && lines.Scan(); {
+				id = gjson.Get(lines.Text(), "result.sessionId").String()
+			}
 			// From here on the client reads nothing, and these answers fill the pipe.
 			fmt.Fprintf(stdin, `{"id":2,"method":"session/prompt","params":{"sessionId":%q,"prompt":[{"type":"text","text":"Go"}]}}`+"\n", id)
 			command := alive()
-			const ping = `{"id":3,"method":"initialize","params":{"protocolVersion":1}}` + "\n"
 			fmt.Fprint(stdin, strings.Repeat(ping, 250))
 
 			switch how {

@@ -4,7 +4,7 @@ import type * as acp from "@agentclientprotocol/sdk";
 
 export const protocolVersion = 1;
 
-export const errorCodes = { cancelled: -32800, busy: -32001, notFound: -32002, owned: -32010, refused: -32011 } as const;
+export const errorCodes = { cancelled: -32800, busy: -31001, notFound: -32002, owned: -31010, refused: -31011 } as const;
 
 /** The requests that the agent handles. */
 export interface AgentRequests {
@@ -502,7 +502,7 @@ export interface Option {
   kind: string;
 }
 
-/** Owned is the `data` of error -32010. */
+/** Owned is the `data` of error -31010. */
 export interface Owned {
   /** Owner is the id of the process that owns the conversation. */
   owner: number;

@@ -15,16 +15,16 @@ import (
 // Version grows when a type here changes in a way that breaks a client.
 const Version = 1
 
-// Error codes beyond those of JSON-RPC.
+// Error codes beyond those of JSON-RPC. Brood's own lie outside the ranges that ACP reserves.
 const (
 	CodeCancelled = -32800 // the request was cancelled
-	CodeBusy      = -32001 // too many requests are in progress; try again
+	CodeBusy      = -31001 // too many requests are in progress; try again
 	CodeNotFound  = -32002 // nothing has the id given
-	CodeOwned     = -32010 // another process owns the conversation; its data is an Owned
-	CodeRefused   = -32011 // understood and not done; the message says why, and a worktree's has a Refusal as data
+	CodeOwned     = -31010 // another process owns the conversation; its data is an Owned
+	CodeRefused   = -31011 // understood and not done; the message says why, and a worktree's has a Refusal as data
 )
 
-// Owned is the `data` of error -32010.
+// Owned is the `data` of error -31010.
 type Owned struct {
 	// Owner is the id of the process that owns the conversation.
 	Owner int `json:"owner"`

@@ -2,6 +2,7 @@ package store
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"time"
@@ -91,13 +92,16 @@ func (s *Store) Prefix(key Key, hash string, into any) error {
 	})
 }
 
+// ErrCursor refuses a cursor that List did not give.
+var ErrCursor = errors.New("not a cursor from an earlier page")
+
 // List returns up to limit conversations that the person has written in, newest
 // first, with the cursor of the next page if there is one. cwd and cursor may be empty.
 func (s *Store) List(cwd, cursor string, limit int) (page []Header, next string, err error) {
 	var updated, key int64 = math.MaxInt64, 0
 	if cursor != "" {
 		if _, err := fmt.Sscanf(cursor, "%d.%d", &updated, &key); err != nil {
-			return nil, "", fmt.Errorf("%q is not a cursor from an earlier page", cursor)
+			return nil, "", fmt.Errorf("%.100q is %w", cursor, ErrCursor)
 		}
 	}
 	folder := `cwd = ?1`
