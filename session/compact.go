@@ -90,6 +90,10 @@ func (r *run) compact(ctx context.Context, why trigger, focus string) error {
 		e.Response = &account
 		s.Window, s.Context, s.Told = s.Entries, prefixTokens(r.prefix), nil
 		ch.append(s, e)
+		if s.Fork != nil {
+			// The directive has gone with the history, and the prefix is still its parent's (F2).
+			ch.append(s, note(fmt.Sprintf("You are still a fork, and your one task is %q. The original does the rest, and gets all that you write.", s.rules.Title)))
+		}
 		ch.showRoster(s)
 		r.compacted = why != manual
 		ch.then(func() {

@@ -109,6 +109,12 @@ func (c *Conversation) history(s *session) (history []*transcript.Entry, err err
 	if s.Fork == nil || s.Window > 0 {
 		return history, nil
 	}
+	for _, sibling := range c.parent(s).rules.Children() {
+		// Forks of one step share one copy, also of a history that their parent has let go of.
+		if other := c.sessions[sibling.ID]; s.inherited == nil && other.Fork != nil && other.Fork.span == s.Fork.span {
+			s.inherited = other.inherited
+		}
+	}
 	if s.inherited == nil {
 		if s.inherited, err = c.entries(c.parent(s), s.Fork.span); err != nil {
 			return nil, err

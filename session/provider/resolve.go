@@ -45,7 +45,7 @@ func (c *Client) Resolve(name string) (models.Model, error) {
 	if name == "" {
 		return m, fmt.Errorf("%s lists no models: check that it is running, or name one with --model %s/ID", names[0], names[0])
 	}
-	return m, fmt.Errorf("no connected provider (%s) offers the model %q: `brood models` lists what they offer, and PROVIDER/ID names any other", strings.Join(names, ", "), name)
+	return m, fmt.Errorf("no connected provider (%s) offers the model %q: `brood models` lists what they offer, and `brood doctor` says how to connect others", strings.Join(names, ", "), name)
 }
 
 // Offered returns the model that an agent file or a call means, if a connected
