@@ -205,7 +205,9 @@ func (r *run) askPermission(ctx context.Context, call transcript.Block, act *act
 	answer, err := r.ask(ctx, question)
 	switch {
 	case errors.Is(err, errHeadless):
-		r.c.warn("Denied, since nobody can be asked: " + question.Title + ". --allowedTools or --permission-mode can allow it.")
+		r.progress(func() {
+			r.c.notify(r.s, false, "Denied, since nobody can be asked (--allowedTools or --permission-mode can allow it): "+question.Title)
+		})
 		return fmt.Errorf("%s It was denied, because %w. Go on without it, and say what you could not do", decision.Reason, err)
 	case err != nil:
 		return errors.New("the run was stopped while the person was being asked, so the call did not run")

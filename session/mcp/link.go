@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -195,6 +196,9 @@ func (s *signer) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		done()
 		return nil, err
+	}
+	if unknown, ok := ctx.Value(unknownKey{}).(*atomic.Bool); ok && request.Method == http.MethodPost && response.StatusCode == http.StatusNotFound {
+		unknown.Store(true)
 	}
 	response.Body = &body{response.Body, done}
 	return response, nil

@@ -155,7 +155,7 @@ func (l *Lease) Servers() (servers []Status) {
 }
 
 // Call calls a tool by its Name, waiting for its server if that is still connecting.
-// A call is never repeated, since it may have had its effect.
+// A call that may have had its effect is never repeated.
 func (l *Lease) Call(ctx context.Context, name string, input json.RawMessage) tool.Result {
 	err := fmt.Errorf("no connected MCP server has the tool %s", name)
 	for _, s := range l.all() {

@@ -62,8 +62,9 @@ type connection struct {
 	session *sdk.ClientSession
 	err     error
 	failed  time.Time
-	// lost is set once the session has ended.
-	lost atomic.Bool
+	// live ends, by lose, once the session is of no more use.
+	live context.Context
+	lose context.CancelFunc
 }
 
 func (c *connection) settled() bool {
@@ -103,8 +104,9 @@ func (s *server) connect() *connection {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	c := s.current
-	if c == nil || s.ctx.Err() == nil && c.settled() && (c.lost.Load() || c.err != nil && time.Since(c.failed) > retryDelay) {
+	if c == nil || s.ctx.Err() == nil && c.settled() && c.live.Err() != nil && time.Since(c.failed) > retryDelay {
 		c = &connection{ready: make(chan struct{})}
+		c.live, c.lose = context.WithCancel(s.ctx)
 		s.current = c
 		s.running.Go(func() { s.serve(c) })
 	}
@@ -129,17 +131,17 @@ func (s *server) serve(c *connection) {
 	}
 	if err != nil {
 		c.err, c.failed = fmt.Errorf("the MCP server %s could not be reached: %s", s.config.Name, s.explain(err)), time.Now()
+		c.lose()
 		close(c.ready)
 		return
 	}
 	defer l.close()
-	defer c.lost.Store(true)
+	defer c.lose()
 	c.session = l.session
 	close(c.ready)
-	ended := make(chan struct{})
 	go func() {
 		_ = l.session.Wait() // calls in flight report the cause
-		close(ended)
+		c.lose()
 	}()
 	for {
 		select {
@@ -147,11 +149,9 @@ func (s *server) serve(c *connection) {
 			ctx, cancel := context.WithTimeout(s.ctx, connectTimeout)
 			_ = s.list(ctx, l.session) // on failure the last list stands
 			cancel()
-		case <-ended:
-			return
 		case <-l.exited:
 			return
-		case <-s.ctx.Done():
+		case <-c.live.Done():
 			return
 		}
 	}
@@ -183,6 +183,19 @@ func (s *server) call(ctx context.Context, name string, input json.RawMessage) (
 	ctx, cancel := context.WithTimeoutCause(ctx, limit, fmt.Errorf("it did not answer within %s", limit))
 	defer cancel()
 	defer context.AfterFunc(s.ctx, cancel)()
+	var unknown atomic.Bool
+	result, err := s.try(context.WithValue(ctx, unknownKey{}, &unknown), name, input)
+	if err != nil && unknown.Load() {
+		return s.try(ctx, name, input)
+	}
+	return result, err
+}
+
+// unknownKey holds, in a call's context, a flag that is set if a remote server turns the call away
+// because it has forgotten the session. That call had no effect, so it is made again in a new one.
+type unknownKey struct{}
+
+func (s *server) try(ctx context.Context, name string, input json.RawMessage) (tool.Result, error) {
 	c := s.connect()
 	if !c.wait(ctx) {
 		return tool.Result{}, fmt.Errorf("the MCP server %s is still connecting, so the call was not made", s.config.Name)
@@ -203,6 +216,9 @@ func (s *server) call(ctx context.Context, name string, input json.RawMessage) (
 		err = context.Cause(ctx)
 	} else if refusal := new(jsonrpc.Error); errors.As(err, &refusal) && !errors.As(err, new(*url.Error)) && !errors.Is(err, sdk.ErrConnectionClosed) {
 		return tool.Result{}, fmt.Errorf("the MCP server %s refused the call: %s", s.config.Name, s.explain(err))
+	} else if s.config.Command != "" || errors.Is(err, sdk.ErrSessionMissing) || errors.Is(err, sdk.ErrConnectionClosed) {
+		// The next call must not wait for serve to notice.
+		c.lose()
 	}
 	return tool.Result{}, fmt.Errorf("the call to the MCP server %s failed, and may or may not have had its effect: %s", s.config.Name, s.explain(err))
 }
