@@ -141,10 +141,10 @@ func (r *run) perform(ctx context.Context, call transcript.Block) result {
 // resolve holds a call to the session's ceiling (S6), and returns the call that is meant.
 func (r *run) resolve(ctx context.Context, call transcript.Block) (transcript.Block, error) {
 	if _, granted := r.ceiling.Tools[call.Name]; granted {
-		switch _, builtin := builtinTool(call.Name); {
+		switch {
 		case call.Name == useTool:
 			return r.resolveLateTool(call)
-		case !builtin && tool.Lookup(call.Name) == nil:
+		case !isOwnTool(call.Name):
 			return call, r.checkOutside(ctx, call.Name)
 		}
 		return call, nil

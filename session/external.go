@@ -24,12 +24,11 @@ func (client *Client) check() error {
 	problems := []error{catalog.CheckClient(client.Agents, client.MCPServers)}
 	seen := map[string]bool{}
 	for _, t := range client.Tools {
-		_, builtin := builtinTool(t.Name)
 		why := ""
 		switch {
 		case !validName().MatchString(t.Name):
 			why = `its name takes up to 64 letters, digits, "-" and "_", and starts with a letter or digit`
-		case builtin || tool.Lookup(t.Name) != nil || t.Name == useTool || t.Name == "Task" || seen[t.Name]:
+		case isOwnTool(t.Name) || t.Name == "Task" || seen[t.Name]:
 			why = "another tool has that name"
 		case !json.Valid(t.Schema) || !gjson.ParseBytes(t.Schema).IsObject():
 			why = "its schema is not a JSON object"
@@ -42,6 +41,16 @@ func (client *Client) check() error {
 }
 
 const useTool = "UseTool"
+
+func isOwnTool(name string) bool {
+	_, builtin := builtinTool(name)
+	return builtin || tool.Lookup(name) != nil || name == useTool
+}
+
+// knows reports whether a tool is Brood's or this client's.
+func (client *Client) knows(name string) bool {
+	return isOwnTool(name) || slices.ContainsFunc(client.Tools, func(t ClientTool) bool { return t.Name == name })
+}
 
 // An outsideTool is the client's or an MCP server's.
 type outsideTool struct {

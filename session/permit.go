@@ -65,7 +65,7 @@ func (r *run) policy() *permission.Policy {
 	if p.policy == nil || p.from != key {
 		p.from, p.policy = key, permission.New(r.policyConfig(key, skills))
 		p.denied = p.policy.Unreadable()
-		for _, problem := range p.policy.Problems() {
+		for _, problem := range slices.Concat(p.policy.Problems(), p.policy.Strays(key.client.knows)) {
 			r.c.warn(problem.Error())
 		}
 	}

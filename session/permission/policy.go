@@ -133,6 +133,20 @@ func (p *Policy) resolveAll(dirs []string) []string {
 // A broken deny or ask rule makes its tool prompt meanwhile.
 func (p *Policy) Problems() []error { return p.problems }
 
+// Strays lists the deny and ask rules that hold nothing back, since they name a tool that does not exist.
+func (p *Policy) Strays(exists func(tool string) bool) (problems []error) {
+	// Settings written for Claude Code may name tools that Brood lacks.
+	foreign := strings.Fields(`WebSearch NotebookEdit NotebookRead MultiEdit LS LSP PowerShell BashOutput KillShell TaskOutput
+		TaskCreate TaskGet TaskList TaskUpdate TodoRead SlashCommand ToolSearch EnterPlanMode EnterWorktree ExitWorktree
+		CronCreate CronDelete CronList ListMcpResourcesTool ReadMcpResourceTool`)
+	for _, r := range slices.Concat(p.deny, p.ask) {
+		if !strings.HasPrefix(r.tool, "mcp__") && !strings.Contains(r.tool, "*") && !slices.Contains(foreign, r.tool) && !exists(r.tool) {
+			problems = append(problems, fmt.Errorf("the rule %q has no effect: Brood has no tool named %s", r.text, r.tool))
+		}
+	}
+	return problems
+}
+
 // Hides reports whether a deny rule covers every call of the tool, which is then not offered.
 func (p *Policy) Hides(tool string) bool {
 	return slices.ContainsFunc(p.deny, func(r rule) bool { return r.whole() && r.covers(tool) })
