@@ -143,15 +143,18 @@ func (r *run) resolve(ctx context.Context, call transcript.Block) (transcript.Bl
 	if _, granted := r.ceiling.Tools[call.Name]; granted {
 		switch {
 		case call.Name == useTool:
-			return r.resolveLateTool(call)
+			return r.resolveLateTool(ctx, call)
 		case !isOwnTool(call.Name):
 			return call, r.checkOutside(ctx, call.Name)
 		}
 		return call, nil
 	}
-	if t, ok := r.outside(call.Name); ok && r.takesLateTools() && r.mayHave(t.Name) {
+	if r.takesLateTools() && r.mayHave(call.Name) {
 		// Models often call an announced tool by its own name.
-		return call, nil
+		err := r.awaitServerOf(ctx, call.Name)
+		if _, ok := r.outside(call.Name); ok || err != nil {
+			return call, err
+		}
 	}
 	listed := slices.ContainsFunc(r.prefix.Tools, func(t provider.Tool) bool { return t.Name == call.Name })
 	switch {

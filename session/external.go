@@ -129,8 +129,8 @@ func (r *run) externalTools(ctx context.Context) (tools []provider.Tool, fingerp
 			continue
 		}
 		if len(tools) == maxOutsideTools {
-			if !r.s.isRoot() {
-				r.c.warn(fmt.Sprintf("A subagent gets the first %d MCP and client tools only. List those that it needs under tools in its agent file.", maxOutsideTools))
+			if !r.s.isRoot() || !r.agent.Allows(useTool) {
+				r.c.warn(fmt.Sprintf("%s gets only the first %d MCP and client tools. List those that it needs under tools in an agent file.", r.agent.Name, maxOutsideTools))
 			}
 			break
 		}
@@ -172,7 +172,7 @@ func (r *run) externalTopics() (topics []topic) {
 			t.text = strings.TrimSpace(t.text + "\n" + source + " says of its tools:\n" + s.Instructions)
 		}
 		if s.Pending && r.takesLateTools() {
-			t.text = source + " is still connecting. A note will announce its tools."
+			t.text = source + " is still connecting, and a note will announce its tools. To wait for it, call UseTool with the tool mcp__" + s.Name + "."
 		}
 		topics = append(topics, t)
 	}
@@ -218,7 +218,7 @@ func (r *run) externalReads(name string) bool {
 }
 
 // resolveLateTool returns the call that a UseTool call stands for.
-func (r *run) resolveLateTool(call transcript.Block) (transcript.Block, error) {
+func (r *run) resolveLateTool(ctx context.Context, call transcript.Block) (transcript.Block, error) {
 	var in struct {
 		Tool  string          `json:"tool"`
 		Input json.RawMessage `json:"input"`
@@ -226,7 +226,13 @@ func (r *run) resolveLateTool(call transcript.Block) (transcript.Block, error) {
 	if err := decode(call, &in, "tool"); err != nil {
 		return call, err
 	}
+	if err := r.awaitServerOf(ctx, in.Tool+"__"); err != nil {
+		return call, err
+	}
 	t, ok := r.outside(in.Tool)
+	if !ok && slices.ContainsFunc(r.currentServers(), func(s server) bool { return "mcp__"+s.Name == in.Tool }) {
+		return call, fmt.Errorf("%s is connected. Name one of the tools that the notes announce", in.Tool)
+	}
 	if !ok || !r.mayHave(t.Name) {
 		return call, fmt.Errorf("no note has announced a tool named %q. Call the tools of your list directly", prompt.Line(in.Tool, maxTitle))
 	}
@@ -237,18 +243,29 @@ func (r *run) resolveLateTool(call transcript.Block) (transcript.Block, error) {
 	return call, nil
 }
 
-// checkOutside holds a direct call of an outside tool to the form in which it was granted (H6).
-// After a restart it first waits for the tool's server.
-func (r *run) checkOutside(ctx context.Context, name string) error {
+// awaitServerOf waits for a tool's server to connect, and says why if it has never done so.
+func (r *run) awaitServerOf(ctx context.Context, name string) error {
 	for _, s := range r.currentServers() {
-		if !strings.HasPrefix(name, mcp.Prefix(s.Name)) {
-			continue
+		switch {
+		case !strings.HasPrefix(name, mcp.Prefix(s.Name)):
+		case s.Pending:
+			select {
+			case <-s.Ready:
+				return r.awaitServerOf(ctx, name)
+			case <-ctx.Done():
+				return errors.New(prompt.CallStopped)
+			}
+		case s.Err != nil && s.Tools == nil:
+			return s.Err
 		}
-		select {
-		case <-s.Ready:
-		case <-ctx.Done():
-			return errors.New(prompt.CallStopped)
-		}
+	}
+	return nil
+}
+
+// checkOutside holds a direct call of an outside tool to the form in which it was granted (H6).
+func (r *run) checkOutside(ctx context.Context, name string) error {
+	if err := r.awaitServerOf(ctx, name); err != nil {
+		return err
 	}
 	switch t, ok := r.outside(name); {
 	case !ok || r.granted(t):
@@ -262,11 +279,6 @@ func (r *run) checkOutside(ctx context.Context, name string) error {
 func (r *run) prepareExternal(call transcript.Block) (*action, error) {
 	t, ok := r.outside(call.Name)
 	if !ok {
-		for _, s := range r.currentServers() {
-			if s.Err != nil && strings.HasPrefix(call.Name, mcp.Prefix(s.Name)) {
-				return nil, s.Err
-			}
-		}
 		return nil, fmt.Errorf("%s is not connected to this session. Go on without it", call.Name)
 	}
 	touches := permission.Call{Client: t.client != nil, Harmless: t.readOnly}

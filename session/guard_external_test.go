@@ -10,7 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -35,17 +34,6 @@ func (s *stage) serveOverHTTP(server *sdk.Server) input {
 	listener := httptest.NewServer(mcptest.Handler(server))
 	s.t.Cleanup(listener.Close)
 	return input{"type": "http", "url": listener.URL}
-}
-
-// announced has the root take steps until it is told something.
-func (s *stage) announced(main *step, text string) *step {
-	s.t.Helper()
-	for deadline := time.Now().Add(patience); !strings.Contains(main.history(), text); time.Sleep(10 * time.Millisecond) {
-		if main = s.try(main, "main", look()); time.Now().After(deadline) {
-			s.t.Fatalf("the root was never told %q", text)
-		}
-	}
-	return main
 }
 
 func TestH6_AClientsToolKnowsItsCallerAndAsksUnlessItOnlyReads(t *testing.T) {
@@ -135,8 +123,12 @@ func TestH2_C1_ASlowOrDeadServerHoldsNothingUpAndLateToolsAreAnnounced(t *testin
 	wantIn(t, first.news, "slow is still connecting")
 	s.until("the notice", func(session.Snapshot) bool { return strings.Contains(s.noticeTexts(), "dead could not be reached") })
 
+	main := s.try(first, "main", withText("UseTool", ""), "invalid input")
+	main = s.try(main, "main", withText("mcp__dead__echo", ""), "not on the PATH")
+	main.use(scripted.Tool("UseTool", input{"tool": "mcp__slow"}))
+	s.until("the wait", func(snap session.Snapshot) bool { return snap.Sessions[0].Activity == "UseTool" })
 	s.write("go", "")
-	main := s.announced(first, "mcp__slow__echo: The echo tool.")
+	main = s.next("main", "mcp__slow__echo: The echo tool.")
 	wantEqual(t, "the request only grew", main.Extends(first.Request), true)
 	wantNotIn(t, main.history(), "mcp__slow__crash", "mcp__slow__env")
 	main = s.try(main, "main", throughUseTool("mcp__slow__crash", ""), "no note has announced")

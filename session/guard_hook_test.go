@@ -122,6 +122,16 @@ func TestH1_IfNarrowsAHookToWhatARuleMatches(t *testing.T) {
 	wantNotIn(t, s.try(main, "main", bash("echo git push")).news, "no pushing")
 }
 
+func TestH1_AStatusMessageShowsOnTheCard(t *testing.T) {
+	s := guarded(t, "default", input{"hooks": input{"PostToolUse": []input{{"hooks": []input{
+		{"type": "command", "command": untilFile("go"), "statusMessage": "Linting"},
+	}}}}})
+	s.open().use(look())
+	s.until("the message", func(snap session.Snapshot) bool { return snap.Sessions[0].Activity == "Linting" })
+	s.write("go", "")
+	s.next("main")
+}
+
 func TestH1_StopHooksKeepASessionGoingEightTimesAtMost(t *testing.T) {
 	s := guarded(t, "default", input{"hooks": hooked(
 		"Stop", "echo run the tests >&2; exit 2",

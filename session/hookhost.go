@@ -11,6 +11,7 @@ import (
 
 	"github.com/brood/brood/catalog"
 	"github.com/brood/brood/session/hook"
+	"github.com/brood/brood/session/prompt"
 	"github.com/brood/brood/session/transcript"
 )
 
@@ -44,6 +45,7 @@ func (c *Conversation) raise(ctx context.Context, cat *catalog.Catalog, s *sessi
 	due, notices := c.hooks.runner.Due(list, agentType, &e)
 	var out hook.Outcome
 	if len(due) > 0 {
+		defer c.showHooks(s, due)()
 		out = c.hooks.runner.Run(ctx, due, c.hookSession(cat, s), e, func(late hook.Outcome) { c.hold(s, e.Name, late) })
 	}
 	c.mu.Lock()
@@ -52,6 +54,19 @@ func (c *Conversation) raise(ctx context.Context, cat *catalog.Catalog, s *sessi
 		c.notify(s, false, text)
 	}
 	return out
+}
+
+// showHooks puts a hook's statusMessage on the session's card, until the function that it returns is called.
+func (c *Conversation) showHooks(s *session, due []*catalog.Hook) (done func()) {
+	i := slices.IndexFunc(due, func(h *catalog.Hook) bool { return h.StatusMessage != "" && !h.Async })
+	c.mu.Lock()
+	r, before := s.run, s.activity
+	c.mu.Unlock()
+	if i < 0 || r == nil {
+		return func() {}
+	}
+	r.progress(func() { s.activity = prompt.Line(due[i].StatusMessage, maxTitle) })
+	return func() { r.progress(func() { s.activity = before }) }
 }
 
 // agentType is the name that hooks know a session's agent by, or empty for Brood's own.
