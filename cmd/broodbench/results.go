@@ -100,7 +100,7 @@ func (all results) print(w io.Writer, subjects []*subject) {
 	}
 	if len(own) > 0 {
 		fmt.Fprintln(w)
-		head("Through `brood serve`", subjects[0].name)
+		head("Workload", subjects[0].name)
 		for _, metric := range slices.Sorted(maps.Keys(own)) {
 			row(metric, number(own[metric][subjects[0]]))
 		}

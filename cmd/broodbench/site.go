@@ -22,7 +22,7 @@ const (
 	files      = children * childReads
 	fileBytes  = 2048
 	// patience ends a subject that hangs.
-	patience = 5 * time.Minute
+	patience = 90 * time.Second
 )
 
 // A site is the scratch folder of one benchmark run: a HOME and repositories for each subject.

@@ -130,6 +130,7 @@ model_providers.mock = { name = "mock", base_url = "%s/v1", env_key = "MOCK_KEY"
 
 func collaborate(name string, input fields) scripted.Call {
 	call := scripted.Tool(name, input)
+	call.Namespace = "collaboration"
 	return call
 }
 

@@ -17,13 +17,13 @@ import (
 	"github.com/brood/brood/session/provider/scripted"
 )
 
-// wideWorkloads run Brood alone, through the protocol, at two sizes each.
+// wideWorkloads run Brood alone, at two sizes each.
 func wideWorkloads() []workload {
 	own := func(s *subject) bool { return s.key == "brood" }
 	var all []workload
 	add := func(name string, measure func(*site, *subject, int) (figures, error), sizes ...int) {
 		for _, size := range sizes {
-			all = append(all, workload{name: fmt.Sprintf("serve-%s-%d", name, size), takes: own, measure: func(site *site, s *subject) (figures, error) {
+			all = append(all, workload{name: fmt.Sprintf("wide-%s-%d", name, size), takes: own, measure: func(site *site, s *subject) (figures, error) {
 				return measure(site, s, size)
 			}})
 		}
@@ -34,6 +34,7 @@ func wideWorkloads() []workload {
 	add("store", measureStore, 0, 2_000)
 	add("transcript", measureTranscript, 1_000, 10_000)
 	add("children", measureChildren, 100, 1_000)
+	add("tree", measureTree, 0, 2)
 	return all
 }
 
@@ -120,6 +121,39 @@ func measureConversations(site *site, s *subject, count int) (figures, error) {
 	cpu, err := c.close()
 	name := fmt.Sprintf("Conversations of ten children, %d at once: ", count)
 	return figures{name + "CPU per step, ms": cpu / float64(count*children*(childReads+1)), name + "peak memory, MB": peak}, err
+}
+
+// measureTree runs the ten-child job in the large repository. Each child begins with searches of the whole tree.
+func measureTree(site *site, s *subject, searches int) (figures, error) {
+	repo, err := site.repo(s, "large", largeRepo)
+	if err != nil {
+		return nil, err
+	}
+	p := new(play)
+	p.script = func(session, step int, r *scripted.Request) scripted.Reply {
+		file := session*childReads + step
+		if session != root && step > 0 {
+			p.expect(r, map[bool]string{true: filepath.Base(filePath(repo, file-1)), false: secret(file - 1)}[step <= searches])
+		}
+		switch {
+		case session == root:
+			return job{children: children, delegate: s.delegate}.parent(p, s, step, r)
+		case step < searches:
+			return scripted.Use(scripted.Tool("Grep", fields{"pattern": secret(file)}))
+		case step < childReads:
+			return scripted.Use(s.read(filePath(repo, file)))
+		}
+		return scripted.Say(report(session))
+	}
+	if err := p.run(site, s, repo); err != nil {
+		return nil, err
+	}
+	var all []float64
+	for n := range children {
+		all = append(all, gaps(p.sessions[n])...)
+	}
+	name := fmt.Sprintf("Ten-child job in Go's tree, %d searches of it: ", searches*children)
+	return figures{name + "CPU, ms": p.process.cpu(), name + "peak memory, MB": p.peak, name + "step gap, ms": median(all)}, nil
 }
 
 // fresh reports whether a HOME of this name has yet to be made.
@@ -217,7 +251,7 @@ func measureChildren(site *site, s *subject, count int) (figures, error) {
 	memory, descriptors := c.memory("VmRSS"), c.descriptors()
 	c.send("session/prompt", promptParams(id, rootPrompt))
 	c.until(func(m gjson.Result) bool {
-		return m.Get("method").Str == "_brood/state" && m.Get("params.quiet").Bool() && m.Get("params.root.entries").Int() > int64(count)
+		return m.Get("method").Str == "_brood/state" && m.Get("params.state.quiet").Bool() && m.Get("params.state.root.entries").Int() > int64(count)
 	})
 	if c.err == nil {
 		// Idle connections are the model's to keep or close.
