@@ -23,7 +23,7 @@ func (l *Lease) fill(ctx context.Context) error {
 		return os.MkdirAll(l.Cwd, 0o777)
 	}
 	version := make(chan error)
-	go func() { version <- m.checkVersion(ctx) }()
+	go func() { version <- m.CheckGit(ctx) }()
 	settings, err := m.git(l.parent.root, "").config(ctx)
 	if err := cmp.Or(<-version, err); err != nil {
 		return err

@@ -188,8 +188,8 @@ func findGit(env []string) string {
 	return ""
 }
 
-// checkVersion asks for the git that has merge-tree --write-tree. Only success is remembered.
-func (m *Manager) checkVersion(ctx context.Context) error {
+// CheckGit asks for the git that has merge-tree --write-tree. Only success is remembered.
+func (m *Manager) CheckGit(ctx context.Context) error {
 	if m.versionOK.Load() {
 		return nil
 	}

@@ -25,7 +25,7 @@ type destination struct {
 // deliver makes the checks that Integrate and Apply share (W11), then runs f.
 func deliver[T any](ctx context.Context, m *Manager, id string, a Approval, trusted bool, f func(*record, *destination) (T, error)) (T, error) {
 	return with(ctx, m, id, func(r *record) (none T, err error) {
-		if err := m.checkVersion(ctx); err != nil {
+		if err := m.CheckGit(ctx); err != nil {
 			return none, err
 		}
 		d := &destination{trusted: trusted || r.Trusted}

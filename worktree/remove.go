@@ -36,7 +36,7 @@ func (m *Manager) Discard(ctx context.Context, id string) (Discarded, error) {
 // to a child. Only its branch can hold work; if that does, the record stays.
 func (m *Manager) removeIfEmpty(ctx context.Context, r *record) (err error) {
 	var tip string
-	if !gone(r.Common) && (!gone(filepath.Join(r.Common, r.ref())) || m.checkVersion(ctx) == nil) {
+	if !gone(r.Common) && (!gone(filepath.Join(r.Common, r.ref())) || m.CheckGit(ctx) == nil) {
 		if tip, err = m.repo(r).resolve(ctx, r.ref()); err != nil {
 			return err
 		}

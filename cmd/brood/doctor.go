@@ -59,7 +59,7 @@ It tries each connected provider by asking for its list of models, which costs n
 			k := &checkup{host: h, cat: catalog.Load(h.catalog), client: h.models}
 			k.checkProviders(command.Context())
 			k.checkFiles()
-			k.checkPrograms()
+			k.checkPrograms(command.Context())
 			if asJSON {
 				err = terminal.WriteJSON(a.out, k.findings)
 			} else {
@@ -112,6 +112,8 @@ func (k *checkup) checkProviders(ctx context.Context) {
 			k.add(topic, fine, "%s answers at %s", e.Name, whereabouts(e))
 		case errors.Is(err, provider.ErrNoList), failure != nil && failure.Status == http.StatusNotFound:
 			k.add(topic, warning, "%s is set up at %s, but has no list of models to try that with. `brood run hello` tries it.", e.Name, whereabouts(e))
+		case failure != nil && failure.Status == http.StatusForbidden:
+			k.add(topic, warning, "%v It may lack only the right to list models; `brood run hello` tries it.", err)
 		default:
 			k.add(topic, fault, "%v", err)
 		}
@@ -195,7 +197,7 @@ func (k *checkup) checkFiles() {
 }
 
 // checkPrograms starts none of the person's servers.
-func (k *checkup) checkPrograms() {
+func (k *checkup) checkPrograms(ctx context.Context) {
 	const topic = "Programs"
 	env := k.cat.Settings.Environ(k.catalog.Env)
 	if shell, err := process.Script(env, k.cat.Cwd, ""); err != nil {
@@ -203,10 +205,10 @@ func (k *checkup) checkPrograms() {
 	} else {
 		k.add(topic, fine, "Commands run in %s", shell.Path)
 	}
-	if git, err := process.Command(env, k.cat.Cwd, "git"); err != nil {
-		k.add(topic, warning, "No agent can have a worktree: %v", err)
+	if err := k.engine.Worktrees().CheckGit(ctx); err != nil {
+		k.add(topic, warning, "%v", err)
 	} else {
-		k.add(topic, fine, "Worktrees use %s", git.Path)
+		k.add(topic, fine, "git is new enough for worktrees")
 	}
 	for _, server := range k.cat.MCPServers {
 		if _, err := process.Command(env, k.cat.Cwd, server.Command); server.Type == "stdio" && err != nil {
