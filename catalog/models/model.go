@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // A Model is one model at one provider. Zero fields are not known.
@@ -89,6 +90,9 @@ func Canonical(id string) string {
 	id = strings.ToLower(id[strings.LastIndexByte(id, '/')+1:])
 	at := strings.Index(id, "claude-")
 	if at < 0 {
+		if date := len(id) - len(time.DateOnly); date > 1 && id[date-1] == '-' && isDate(id[date:]) {
+			return id[:date-1]
+		}
 		return id
 	}
 	id = id[at:]
@@ -100,6 +104,11 @@ func Canonical(id string) string {
 		return w == "latest" || len(w) == 8 && isNumber(w) || w[0] == 'v' && isNumber(w[1:])
 	})
 	return strings.Join(words, "-")
+}
+
+func isDate(s string) bool {
+	_, err := time.Parse(time.DateOnly, s)
+	return err == nil
 }
 
 func isNumber(s string) bool { return s != "" && strings.Trim(s, "0123456789") == "" }

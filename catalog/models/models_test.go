@@ -11,7 +11,10 @@ func TestV4_AnIdMeansTheSameModelAtEveryHost(t *testing.T) {
 	for _, vendor := range []string{Anthropic, OpenAI, Google, DeepSeek} {
 		for _, row := range Table(vendor) {
 			spellings := []string{row.ID, vendor + "/" + row.ID, strings.ToUpper(row.ID)}
-			if vendor == Anthropic {
+			switch vendor {
+			case OpenAI:
+				spellings = append(spellings, row.ID+"-2026-04-23")
+			case Anthropic:
 				spellings = append(spellings, row.ID+"-20251101", row.ID+"@20251101", row.ID+"-latest", "us.anthropic."+row.ID+"-20251101-v1:0",
 					"anthropic/"+strings.NewReplacer("4-", "4.", "5-", "5.").Replace(row.ID))
 			}
@@ -75,6 +78,10 @@ func TestC6_ALongRequestHasItsOwnRatesAndAnUnstatedCacheRateIsTheInputs(t *testi
 	p := Price{Input: 1, CacheRead: 0.1, Above: 100, Long: &Price{Input: 5}}
 	if short, long := p.For(100), p.For(101); short.CacheRead != 0.1 || short.CacheWrite != 1 || long.CacheRead != 5 {
 		t.Errorf("the rates are %+v and %+v", short, long)
+	}
+	astra, _ := Describe("gpt-6-astra")
+	if got := astra.Price.For(272_001); got != (Price{Input: 20, Output: 75, CacheRead: 2, CacheWrite: 25}) {
+		t.Errorf("a long request to %s costs %+v", astra.ID, got)
 	}
 }
 

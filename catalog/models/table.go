@@ -25,6 +25,12 @@ var table = sync.OnceValue(func() map[string][]Model {
 	}
 	haiku := row("claude-haiku-5-5", million, 128_000, all, 0.1, 0.5, 0.01, 0.125)
 	haiku.Price.Above, haiku.Price.Long = 100_000, &Price{Input: 0.5, Output: 2.5, CacheRead: 0.05, CacheWrite: 0.625}
+	// Past a size, OpenAI and Google charge for the whole request twice the input and half as much output again.
+	dearer := func(above int, m Model) Model {
+		p := m.Price
+		p.Above, p.Long = above, &Price{Input: 2 * p.Input, Output: 1.5 * p.Output, CacheRead: 2 * p.CacheRead, CacheWrite: 2 * p.CacheWrite}
+		return m
+	}
 	// OpenAI's windows are what is left for input beside the longest output.
 	return map[string][]Model{
 		Anthropic: {
@@ -47,23 +53,23 @@ var table = sync.OnceValue(func() map[string][]Model {
 			row("claude-haiku-4-5", 200_000, 64_000, "", 1, 5, 0.1, 1.25),
 		},
 		OpenAI: {
-			row("gpt-6.1-sol", 922_000, 128_000, all, 2, 10, 0.1, 2.5),
-			row("gpt-6.1-terra", 922_000, 128_000, all, 1, 5, 0.05, 1.25),
-			row("gpt-6-astra", 922_000, 128_000, all, 10, 50, 1, 12.5),
-			row("gpt-6-sol", 922_000, 128_000, "none "+all, 2, 10, 0.2, 2.5),
-			row("gpt-6-luna", 922_000, 128_000, "none "+all, 0.1, 0.5, 0.01, 0.125),
-			row("gpt-5.6-sol", 922_000, 128_000, "none "+all, 4, 20, 0.4, 5),
-			row("gpt-5.6-terra", 922_000, 128_000, "none "+all, 2, 12, 0.2, 2.5),
-			row("gpt-5.6-luna", 922_000, 128_000, "none "+all, 0.2, 1.2, 0.02, 0.25),
-			row("gpt-5.5", 922_000, 128_000, noMax, 5, 30, 0.5, 0),
-			row("gpt-5.4", 922_000, 128_000, noMax, 2.5, 15, 0.25, 0),
+			dearer(272_000, row("gpt-6.1-sol", 922_000, 128_000, all, 2, 10, 0.1, 2.5)),
+			dearer(272_000, row("gpt-6.1-terra", 922_000, 128_000, all, 1, 5, 0.05, 1.25)),
+			dearer(272_000, row("gpt-6-astra", 922_000, 128_000, all, 10, 50, 1, 12.5)),
+			dearer(272_000, row("gpt-6-sol", 922_000, 128_000, "none "+all, 2, 10, 0.2, 2.5)),
+			dearer(272_000, row("gpt-6-luna", 922_000, 128_000, "none "+all, 0.1, 0.5, 0.01, 0.125)),
+			dearer(272_000, row("gpt-5.6-sol", 922_000, 128_000, "none "+all, 4, 20, 0.4, 5)),
+			dearer(272_000, row("gpt-5.6-terra", 922_000, 128_000, "none "+all, 2, 12, 0.2, 2.5)),
+			dearer(272_000, row("gpt-5.6-luna", 922_000, 128_000, "none "+all, 0.2, 1.2, 0.02, 0.25)),
+			dearer(272_000, row("gpt-5.5", 922_000, 128_000, noMax, 5, 30, 0.5, 0)),
+			dearer(272_000, row("gpt-5.4", 922_000, 128_000, noMax, 2.5, 15, 0.25, 0)),
 			row("gpt-5.4-mini", 272_000, 128_000, noMax, 0.75, 4.5, 0.075, 0),
 		},
 		Google: {
 			row("gemini-4-argon", 1<<20, 1<<16, three, 2, 10, 0.1, 0),
 			row("gemini-3.8-flash", 1<<20, 1<<16, three, 0.75, 3.75, 0.075, 0),
-			row("gemini-3.1-pro-preview", 1<<20, 1<<16, three, 2, 12, 0.2, 0),
-			row("gemini-2.5-pro", 1<<20, 1<<16, three, 1.25, 10, 0.125, 0),
+			dearer(200_000, row("gemini-3.1-pro-preview", 1<<20, 1<<16, three, 2, 12, 0.2, 0)),
+			dearer(200_000, row("gemini-2.5-pro", 1<<20, 1<<16, three, 1.25, 10, 0.125, 0)),
 			row("gemini-2.5-flash", 1<<20, 1<<16, three, 0.3, 2.5, 0.03, 0),
 		},
 		DeepSeek: {
