@@ -222,7 +222,7 @@ func (e *Endpoint) credentialsHint() string {
 	case e.APIKey == "" && len(e.adapter.SwitchVars) > 0:
 		return "your cloud credentials, and that they give access to this model"
 	case e.APIKey == "" && e.Name == e.Type && len(e.adapter.KeyVars) > 0:
-		return "that " + e.adapter.KeyVars[0] + " is set"
+		return "that " + strings.Join(e.adapter.KeyVars, " or ") + " is set"
 	}
 	return fmt.Sprintf("the setting providers.%s.apiKey or apiKeyEnv", e.Name)
 }
