@@ -30,6 +30,8 @@ type Store struct {
 	mu         sync.Mutex
 	conn       *sqlite3.Conn
 	statements map[string]*sqlite3.Stmt
+	// flush is set while a commit waits to reach the disk.
+	flush *time.Timer
 }
 
 // Open opens the store in dir, creating both if need be, for the owner's eyes only.
@@ -80,6 +82,9 @@ func (s *Store) Close() error {
 	for _, stmt := range s.statements {
 		_ = stmt.Close()
 	}
+	if s.flush != nil && s.flush.Stop() {
+		defer syncFile(s.path() + "-wal")
+	}
 	conn := s.conn
 	s.conn, s.statements = nil, nil
 	return conn.Close()
@@ -114,7 +119,33 @@ func (s *Store) transact(begin string, f func() error) error {
 func (s *Store) read(f func() error) error { return s.transact("BEGIN", f) }
 
 // write takes the write lock at once, so it waits for other writers and never fails midway for them.
-func (s *Store) write(f func() error) error { return s.transact("BEGIN IMMEDIATE", f) }
+func (s *Store) write(f func() error) error {
+	return s.transact("BEGIN IMMEDIATE", func() error {
+		if s.flush == nil {
+			s.flush = time.AfterFunc(flushDelay, s.syncLog)
+		}
+		return f()
+	})
+}
+
+// flushDelay bounds the commits that a power cut can take, without a step ever waiting for the disk.
+const flushDelay = 100 * time.Millisecond
+
+func (s *Store) syncLog() {
+	s.mu.Lock()
+	s.flush = nil
+	s.mu.Unlock()
+	syncFile(s.path() + "-wal")
+}
+
+// syncFile is for the log, on which SQLite holds no lock that closing it would drop.
+// A log that is gone has been checkpointed, and a disk that fails here fails the next checkpoint.
+func syncFile(path string) {
+	if log, err := os.OpenFile(path, os.O_WRONLY, 0); err == nil {
+		_ = log.Sync()
+		_ = log.Close()
+	}
+}
 
 func (s *Store) within(begin string, f func() error) error {
 	if err := s.exec(begin); err != nil {
