@@ -80,6 +80,9 @@ func (c *Conversation) commit(edits []*edit) (err error) {
 		}
 		c.publish(ch.dirty...)
 		c.placeQueued(ch.dirty)
+		if !c.header.Busy {
+			c.engine.options.Resting()
+		}
 	}
 	for _, effect := range ch.effects {
 		effect()

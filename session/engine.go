@@ -32,6 +32,8 @@ type Options struct {
 	Models *provider.Client
 	// Log gets ids, sizes and kinds of error, never content. It may be nil.
 	Log *slog.Logger
+	// Resting, if set, is called whenever a conversation has nothing left to do or closes. It must not block.
+	Resting func()
 }
 
 // An Engine hosts conversations. It is safe for concurrent use.
@@ -65,6 +67,9 @@ func New(o Options) *Engine {
 	e.shared.lastCall, e.shared.hurry = context.WithCancel(context.Background())
 	if e.log == nil {
 		e.log = slog.New(slog.DiscardHandler)
+	}
+	if o.Resting == nil {
+		e.options.Resting = func() {}
 	}
 	e.worktrees = sync.OnceValue(func() *worktree.Manager {
 		return worktree.New(o.Home, without(o.Env, o.Models.KeyVars()))
@@ -240,6 +245,7 @@ func (e *Engine) forget(c *Conversation) {
 	defer e.mu.Unlock()
 	if e.open[c.id] == c {
 		delete(e.open, c.id)
+		e.options.Resting()
 	}
 }
 

@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"sync"
 	"syscall"
 	"time"
@@ -93,13 +94,25 @@ func (a *app) host(ctx context.Context, logs ...io.Writer) (*host, error) {
 	}
 	h.models = provider.New(provider.Options{Env: a.env, Adapters: adapters.All(), CacheDir: filepath.Join(p.data, "models")})
 	h.log = newLog(p.data, h.models.Redact, logs...)
-	h.engine = session.New(session.Options{Home: p.data, Env: a.env, Catalog: h.catalog, Models: h.models, Log: h.log})
+	h.engine = session.New(session.Options{Home: p.data, Env: a.env, Catalog: h.catalog, Models: h.models, Log: h.log, Resting: trimmer()})
 	h.close = sync.OnceValue(func() error {
 		defer h.models.Close()
 		return h.engine.Close()
 	})
 	context.AfterFunc(ctx, func() { _ = h.close() })
 	return h, nil
+}
+
+// trimmer returns a function that has freed memory handed back to the system a
+// second after its last call. An idle Go program would keep it for minutes.
+func trimmer() func() {
+	const delay = time.Second
+	timer := time.AfterFunc(delay, func() {
+		runtime.GC() // pooled buffers take two collections to go
+		debug.FreeOSMemory()
+	})
+	timer.Stop()
+	return func() { timer.Reset(delay) }
 }
 
 // recoverSoon tidies up after processes that have died (R8), once start-up is over.

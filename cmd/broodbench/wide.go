@@ -248,7 +248,8 @@ func measureChildren(site *site, s *subject, count int) (figures, error) {
 	defer model.Close()
 	c := site.serve(s, "wide", model, true)
 	id := c.open("session/new", "")
-	memory, descriptors := c.memory("VmRSS"), c.descriptors()
+	// RssAnon leaves out the pages of the program itself, which are read in as it first runs them.
+	memory, descriptors := c.memory("RssAnon"), c.descriptors()
 	c.send("session/prompt", promptParams(id, rootPrompt))
 	c.until(func(m gjson.Result) bool {
 		return m.Get("method").Str == "_brood/state" && m.Get("params.state.quiet").Bool() && m.Get("params.state.root.entries").Int() > int64(count)
@@ -259,7 +260,10 @@ func measureChildren(site *site, s *subject, count int) (figures, error) {
 		time.Sleep(2 * settle)
 	}
 	name := fmt.Sprintf("After %d children: ", count)
-	f := figures{name + "more memory, MB": c.memory("VmRSS") - memory, name + "more descriptors": c.descriptors() - descriptors}
+	f := figures{name + "more memory, chat open, MB": c.memory("RssAnon") - memory, name + "more descriptors": c.descriptors() - descriptors}
+	c.call("session/close", fields{"sessionId": id})
+	time.Sleep(2 * settle)
+	f[name+"more memory, chat closed, MB"] = c.memory("RssAnon") - memory
 	cpu, err := c.close()
 	f[name+"CPU per child, ms"] = cpu / float64(count)
 	return f, err
