@@ -101,8 +101,7 @@ func (d *decoder) call(call gjson.Result, position int) {
 		index = stated.Int()
 	}
 	part := d.calls[index]
-	// Some servers give every call the same index, and some every fragment a new id.
-	if part == nil || name != "" && part.Name != "" && (name != part.Name || id != "" && id != part.ID) {
+	if part == nil || startsAnother(part, id, name, call.Get("function.arguments").String()) {
 		part = d.Call(id, name)
 		d.calls[index] = part
 	}
@@ -116,6 +115,16 @@ func (d *decoder) call(call gjson.Result, position int) {
 	if extra := call.Get("extra_content"); extra.IsObject() {
 		part.Sign(extra.Raw)
 	}
+}
+
+// startsAnother reports whether a fragment at an open call's index is a new call. Some
+// servers give every call the same index, some give no ids, and some a new one to each fragment.
+func startsAnother(open *provider.Part, id, name, arguments string) bool {
+	if name == "" || open.Name == "" {
+		return false
+	}
+	return name != open.Name || id != "" && id != open.ID ||
+		strings.HasPrefix(arguments, "{") && strings.HasSuffix(open.Text(), "}")
 }
 
 func (d *decoder) usage(event gjson.Result) {

@@ -21,17 +21,14 @@ func (*wire) EncodeTool(t provider.Tool) []byte {
 	return provider.Appendf(nil, `{"type":"function","function":{"name":%s,"description":%s,"parameters":%s}}`, t.Name, t.Description, t.ObjectSchema())
 }
 
+// EncodeSystem gives the text as a part where a breakpoint may have to go on
+// it, else as the plain string that every server takes.
 func (w *wire) EncodeSystem(system []string) []byte {
-	return w.appendContent([]byte(`{"role":"system"`), strings.Join(system, "\n\n"))
-}
-
-// appendContent ends a message with its text: as a part where a breakpoint may
-// have to go on it, else as the plain string that every server takes.
-func (w *wire) appendContent(out []byte, text string) []byte {
+	content := "%s"
 	if w.marked {
-		return provider.Appendf(out, `,"content":[`+textPart+"]}", text)
+		content = "[" + textPart + "]"
 	}
-	return provider.Appendf(out, `,"content":%s}`, text)
+	return provider.Appendf(nil, `{"role":"system","content":`+content+"}", strings.Join(system, "\n\n"))
 }
 
 // EncodeEntry returns a whole message for a reply or a result, and content parts for the rest.
@@ -40,21 +37,32 @@ func (w *wire) EncodeEntry(e *transcript.Entry, replay bool) provider.Piece {
 	case e.Kind == transcript.Reply:
 		return provider.Piece{Data: w.encodeReply(e, replay)}
 	case e.Kind == transcript.Result && len(e.Blocks) > 0:
-		result := &e.Blocks[0]
-		data := w.appendContent(provider.Appendf(nil, `{"role":"tool","tool_call_id":%s`, result.CallID), provider.ResultText(result))
-		piece := provider.Piece{Data: data, MarkAt: len(data) - len("}]}")}
-		if more := e.Blocks[1:]; len(more) > 0 {
-			// A tool message takes only text.
-			piece.After = provider.AppendParts(provider.Appendf(nil, textPart, "From the result of call "+result.CallID+":"), more, textPart, appendImage)
-		}
-		return piece
+		return w.encodeResult(&e.Blocks[0], e.Blocks[1:])
 	}
-	data := provider.AppendParts(nil, e.Blocks, textPart, appendImage)
-	if w.marked && bytes.HasSuffix(data, []byte("}}")) {
-		// The last part is an image, and OpenRouter takes a breakpoint only on text.
-		data = provider.Appendf(data, ","+textPart, "(image above)")
-	}
+	data := w.appendParts(nil, e.Blocks)
 	return provider.Piece{Data: data, MarkAt: len(data) - 1}
+}
+
+func (w *wire) encodeResult(result *transcript.Block, more []transcript.Block) (piece provider.Piece) {
+	open, text := provider.Appendf(nil, `{"role":"tool","tool_call_id":%s,"content":`, result.CallID), provider.ResultText(result)
+	if w.marked {
+		data := append(w.appendParts(provider.Appendf(open, "["+textPart, text), more), "]}"...)
+		return provider.Piece{Data: data, MarkAt: len(data) - len("}]}")}
+	}
+	if piece.Data = provider.Appendf(open, "%s}", text); len(more) > 0 {
+		// Most servers take only text in a tool message.
+		piece.After = w.appendParts(provider.Appendf(nil, textPart, "From the result of call "+result.CallID+":"), more)
+	}
+	return piece
+}
+
+func (w *wire) appendParts(list []byte, blocks []transcript.Block) []byte {
+	list = provider.AppendParts(list, blocks, textPart, appendImage)
+	if w.marked && bytes.HasSuffix(list, []byte("}}")) {
+		// The last part is an image, and OpenRouter takes a breakpoint only on text.
+		list = provider.Appendf(list, ","+textPart, "(image above)")
+	}
+	return list
 }
 
 func appendImage(out []byte, image *transcript.Block) []byte {

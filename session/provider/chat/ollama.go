@@ -36,7 +36,7 @@ func normalizeOllama(e *provider.Endpoint) {
 			e.BaseURL = address.String()
 		}
 	}
-	Normalize(e)
+	e.BaseURL = strings.TrimSuffix(e.BaseURL, "/v1") + "/v1"
 }
 
 // Verify refuses a reply to a prompt that Ollama cut short. Its compatible route
