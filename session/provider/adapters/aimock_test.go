@@ -71,7 +71,7 @@ func TestV1_EveryAdapterCompletesAToolUsingTurnAgainstAimock(t *testing.T) {
 		if variables[r.name] == "" {
 			t.Fatal("the host has no loopback address")
 		}
-		r.client = provider.New(provider.Options{Env: append(strings.Fields(r.env), variables[r.name]), Adapters: adapters.All()})
+		r.client = provider.New(provider.Options{Env: append(strings.Fields(r.env), variables[r.name]), Adapters: adapters.All(), Backoff: 1})
 		t.Cleanup(r.client.Close)
 		r.body = "{}" // requests bypass the rig
 		history := r.step()

@@ -51,5 +51,9 @@ func unwrap(message eventstream.Message) ([]byte, error) {
 	case header(":event-type") != "chunk":
 		return nil, nil
 	}
-	return base64.StdEncoding.DecodeString(gjson.GetBytes(message.Payload, "bytes").Str)
+	encoded := gjson.GetBytes(message.Payload, "bytes")
+	if !encoded.Exists() {
+		return message.Payload, nil // some stand-ins for Bedrock, such as aimock, send the event bare
+	}
+	return base64.StdEncoding.DecodeString(encoded.Str)
 }
