@@ -55,14 +55,13 @@ func (l *loader) agentFiles(p place, add func(*Agent)) {
 }
 
 func (l *loader) agentFile(p place, file markdownFile) (*Agent, error) {
-	h, body, err := parseMarkdown(file.text)
-	if err != nil {
+	if file.headerErr != nil {
+		return nil, file.headerErr
+	}
+	if err := strayRestriction(file.header, file.text, file.body); err != nil {
 		return nil, err
 	}
-	if err := strayRestriction(h, file.text, body); err != nil {
-		return nil, err
-	}
-	a, err := l.definition(p, file.path, h).agent(body)
+	a, err := l.definition(p, file.path, file.header).agent(file.body)
 	if err == nil && p.plugin != nil {
 		a.Name = p.plugin.qualify(file.subfolders, a.Name)
 	}

@@ -9,22 +9,31 @@ import (
 	"time"
 )
 
-// crowd installs n agents of the usual public shape and size, about 7 KB each.
-func crowd(t testing.TB, n int) *machine {
+// A shape is a way to write front matter, with %s for the description, and the lines of the body.
+type shape struct {
+	name, header string
+	lines        int
+}
+
+// usual is how public agents are written, at about their size of 7 KB.
+var usual = shape{"usual", "description: \"%s\"\ntools: Read, Write, Edit, Bash, Glob, Grep", 95}
+
+// crowd installs 1,000 agents.
+func crowd(t testing.TB, s shape) *machine {
 	m := newMachine(t)
-	body := strings.Repeat("- Check the work against the list above, and report what is left to do.\n", 95)
+	body := strings.Repeat("- Check the work against the list above, and report what is left to do.\n", s.lines)
 	old := time.Now().Add(-time.Hour)
-	for i := range n {
+	for i := range 1000 {
 		name := fmt.Sprintf("home/.claude/agents/group-%d/specialist-%d.md", i%10, i)
-		m.write(name, fmt.Sprintf("---\nname: specialist-%d\ndescription: \"Use this agent for topic%dx. %s\"\ntools: Read, Write, Edit, Bash, Glob, Grep\nmodel: sonnet\n---\n\n%s",
-			i, i, strings.Repeat("It designs, builds and reviews such systems. ", 5), body))
+		description := fmt.Sprintf("Use this agent for topic%dx.%s", i, strings.Repeat(" It designs, builds and reviews such systems.", 5))
+		m.write(name, fmt.Sprintf("---\nname: specialist-%d\n"+s.header+"\nmodel: sonnet\n---\n\n%s", i, description, body))
 		must(t, os.Chtimes(m.path(name), old, old))
 	}
 	return m
 }
 
 func TestA10_AThousandAgentsFitThePromptAndEachIsReachable(t *testing.T) {
-	m := crowd(t, 1000).write("repo/.claude/agents/a.md", agentText("zz-ours", "tools: Read"))
+	m := crowd(t, usual).write("repo/.claude/agents/a.md", agentText("zz-ours", "tools: Read"))
 	c := m.load()
 	directory := c.Directory(nil)
 	if len(directory) > 16_000 {
@@ -43,7 +52,17 @@ func TestA10_AThousandAgentsFitThePromptAndEachIsReachable(t *testing.T) {
 
 // BenchmarkThousandAgents sets loading beside walking the same folder and reading each file.
 func BenchmarkThousandAgents(b *testing.B) {
-	m := crowd(b, 1000)
+	for _, s := range []shape{
+		usual,
+		{"short", usual.header, 1},
+		{"blocks", "description: |\n  %s\ntools:\n  - Read\n  - Grep\n  - Bash", usual.lines},
+		{"repaired", "description: %s Example: this.\ntools: Read, Grep", usual.lines},
+	} {
+		b.Run(s.name, func(b *testing.B) { benchmarkLoading(b, crowd(b, s)) })
+	}
+}
+
+func benchmarkLoading(b *testing.B, m *machine) {
 	source := NewSource(m.Options)
 	directory := source.Current().Directory(nil)
 	var reading, loading, checking time.Duration

@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"iter"
@@ -22,9 +23,6 @@ type document struct {
 
 // parseDocument accepts comments, trailing commas and an empty file.
 func parseDocument(text string, origin Origin) (*document, error) {
-	if err := checkUTF8(text); err != nil { // A rule with a garbled path would match nothing.
-		return nil, err
-	}
 	if !json.Valid([]byte(text)) {
 		text = string(pretty.Spec([]byte(text))) // Offsets are kept.
 		if strings.TrimSpace(text) == "" {
@@ -63,11 +61,12 @@ func (l *loader) document(scope Scope, path string, limit int64) (*document, err
 	if !l.seen.exists(path) {
 		return nil, nil
 	}
-	text, err := l.seen.read(path, limit)
-	if err != nil {
+	r := l.seen.fetch(path, limit)
+	l.seen.keep(r)
+	if err := cmp.Or(r.err, r.garbled); err != nil { // A rule with a garbled path would match nothing.
 		return nil, err
 	}
-	return parseDocument(text, Origin{Scope: scope, Path: path})
+	return parseDocument(r.text, Origin{Scope: scope, Path: path})
 }
 
 // optionalDocument reads a JSON file that can hold no deny rule. It is empty if it is absent or unreadable.

@@ -95,7 +95,7 @@ func FuzzFrontMatter(f *testing.F) {
 		text, _ := decode(data)
 		text = strings.ToValidUTF8(text, "")
 		_, _ = parseAgent(text)
-		_, _ = newLoader(Options{}).skillFile(place{}, markdownFile{text: text})
+		_, _ = newLoader(Options{}).skillFile(place{}, parsed(text))
 		source, first, _, _ := splitHeader(text)
 		if fast, ok := plainFields(source, first); ok {
 			slow, err := yamlFields(source, first)

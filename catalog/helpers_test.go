@@ -61,7 +61,13 @@ func agentText(name string, lines ...string) string {
 
 // parseAgent reads one file's text as the person's own agent.
 func parseAgent(text string) (*Agent, error) {
-	return newLoader(Options{}).agentFile(place{scope: User}, markdownFile{path: "a.md", text: text})
+	return newLoader(Options{}).agentFile(place{scope: User}, parsed(text))
+}
+
+func parsed(text string) markdownFile {
+	file := markdownFile{reading: reading{path: "a.md", text: text}}
+	file.header, file.body, file.headerErr = parseMarkdown(text) // Unlike parse, this lets the fuzzer see a panic.
+	return file
 }
 
 func ownAgents(c *Catalog) (names []string) {

@@ -169,8 +169,8 @@ func (g *gathering) start(p place, path string) {
 
 func (g *gathering) rules(p place, base string) {
 	g.eachMarkdown(p, under(p.dir, "rules"), func(file markdownFile) {
-		h, body, err := parseMarkdown(file.text)
-		d := g.definition(p, file.path, h)
+		body, err := file.body, file.headerErr
+		d := g.definition(p, file.path, file.header)
 		if err != nil && !errors.Is(err, errNoHeader) {
 			d.warn(field{line: lineOf(err)}, "this rule applies to every file: %v", err)
 		}

@@ -186,21 +186,30 @@ func (l *loader) text(p place, path string) (string, bool) {
 }
 
 func (l *loader) admittedText(path string) (string, bool) {
+	if !l.hasRoom(path) {
+		return "", false
+	}
+	r := l.seen.fetch(path, maxFileSize)
+	return r.text, l.accept(r)
+}
+
+func (l *loader) hasRoom(path string) bool {
 	if l.textSize > maxTextSize {
-		l.skip(path, fmt.Errorf("the agents, skills and instructions before it come to more than %d MiB", maxTextSize>>20))
-		return "", false
+		l.skip(path, fmt.Errorf("this file and those after it, since agents, skills and instructions come to more than %d MiB", maxTextSize>>20))
 	}
-	text, err := l.seen.read(path, maxFileSize)
-	if err != nil {
-		l.skip(path, err)
-		return "", false
+	return l.textSize <= maxTextSize
+}
+
+// accept records a reading and says what was wrong with it. It reports whether the text can be used.
+func (l *loader) accept(r reading) bool {
+	l.seen.keep(r)
+	l.textSize += len(r.text)
+	if r.err != nil {
+		l.skip(r.path, r.err)
+	} else if r.garbled != nil {
+		l.report(Warning, Origin{Path: r.path, Line: lineOf(r.garbled)}, "some characters are lost: %v", r.garbled)
 	}
-	l.textSize += len(text)
-	if err := checkUTF8(text); err != nil {
-		l.report(Warning, Origin{Path: path, Line: lineOf(err)}, "some characters are lost: %v", err)
-		text = strings.ToValidUTF8(text, "\uFFFD")
-	}
-	return text, true
+	return r.err == nil
 }
 
 // entries lists a folder that may be absent.
@@ -213,75 +222,4 @@ func (l *loader) entries(p place, dir string) []fs.DirEntry {
 		l.skip(dir, err)
 	}
 	return entries
-}
-
-// A markdownFile is a file found under a folder; subfolders lead from there to it.
-type markdownFile struct {
-	path, text string
-	subfolders []string
-}
-
-// eachMarkdown visits root if it is a file, or else the .md files at any depth below it, in name order.
-func (l *loader) eachMarkdown(p place, root string, visit func(markdownFile)) {
-	if isMarkdown(root) {
-		if text, ok := l.text(p, root); ok {
-			visit(markdownFile{path: root, text: text})
-		}
-		return
-	}
-	w := walk{loader: l, place: p, visit: visit, entered: map[string]bool{}}
-	w.folder(root, nil)
-	if w.count > maxFolderFiles {
-		l.skip(root, fmt.Errorf("all but the first %d entries of this folder", maxFolderFiles))
-	}
-}
-
-type walk struct {
-	*loader
-	place   place
-	visit   func(markdownFile)
-	entered map[string]bool
-	count   int
-}
-
-func (w *walk) folder(dir string, subfolders []string) {
-	if len(subfolders) > maxFolderDepth {
-		w.skip(dir, fmt.Errorf("it is more than %d folders deep", maxFolderDepth))
-		return
-	}
-	entries := w.entries(w.place, dir)
-	if len(entries) == 0 {
-		return
-	}
-	resolved := canonical(dir)
-	if w.entered[resolved] {
-		return
-	}
-	w.entered[resolved] = true
-	for _, entry := range entries {
-		if w.count++; w.count > maxFolderFiles {
-			return
-		}
-		name := entry.Name()
-		path := dir + string(filepath.Separator) + name
-		switch {
-		case strings.HasPrefix(name, "."): // .git, editors' lock files, macOS resource forks
-		case isFolder(entry, path):
-			w.folder(path, append(slices.Clip(subfolders), name))
-		case isMarkdown(name) && (entry.Type().IsRegular() || w.admits(w.place, path)):
-			if text, ok := w.admittedText(path); ok {
-				w.visit(markdownFile{path, text, subfolders})
-			}
-		}
-	}
-}
-
-func isMarkdown(name string) bool { return strings.EqualFold(filepath.Ext(name), ".md") }
-
-func isFolder(entry fs.DirEntry, path string) bool {
-	if entry.IsDir() || entry.Type().IsRegular() {
-		return entry.IsDir()
-	}
-	info := stat(path)
-	return info != nil && info.IsDir()
 }

@@ -69,7 +69,12 @@ func isForkLine(line string) bool {
 func repair(source string, firstLine int) (header, error) {
 	var h header
 	for _, c := range chunks(source, firstLine) {
-		fields, err := yamlFields(strings.Join(c.lines, "\n"), c.line)
+		text := strings.Join(c.lines, "\n")
+		if fields, plain := plainFields(text, c.line); plain {
+			h.fields = append(h.fields, fields...)
+			continue
+		}
+		fields, err := yamlFields(text, c.line)
 		switch {
 		case err == nil:
 			h.fields = append(h.fields, fields...)
@@ -151,6 +156,9 @@ func intendedKey(line string) string {
 // strayRestriction finds a restriction that a --- line inside the description pushed into the body: one that the
 // front matter lacks, outside code, with a --- line still to come.
 func strayRestriction(h header, text, body string) error {
+	if !strings.Contains(body, "---") { // Far quicker than the search from the end.
+		return nil
+	}
 	first := 1 + strings.Count(text[:len(text)-len(body)], "\n")
 	number, fenced := first-1, false
 	for line := range strings.Lines(body[:strings.LastIndex(body, "\n---")+1]) {

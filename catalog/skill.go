@@ -139,15 +139,14 @@ func (l *loader) skillFolders(p place) []string {
 func (l *loader) skillText(p place, dir string) (markdownFile, bool) {
 	for _, name := range []string{"SKILL.md", "skill.md", "Skill.md", "SKILL.MD"} {
 		if path := filepath.Join(dir, name); l.seen.exists(path) {
-			text, ok := l.text(p, path)
-			return markdownFile{path: path, text: text}, ok
+			return l.markdown(p, path)
 		}
 	}
 	return markdownFile{}, false
 }
 
 func (l *loader) skillFile(p place, file markdownFile) (*Skill, error) {
-	h, body, headerErr := parseMarkdown(file.text)
+	h, body, headerErr := file.header, file.body, file.headerErr
 	if headerErr != nil {
 		h = header{}
 	}

@@ -69,31 +69,46 @@ func (w *witness) exists(path string) bool {
 	return present
 }
 
-func (w *witness) record(path string, info fs.FileInfo, content []byte, complete bool) {
+func (w *witness) stamp(path string, info fs.FileInfo, content []byte, complete bool) stamp {
 	s := stamp{path: path, info: info, recent: complete && isRecent(info, w.started)}
 	if s.recent {
 		s.digest = maphash.Bytes(w.seed, content)
 	}
-	w.stamps = append(w.stamps, s)
+	return s
 }
 
 func isRecent(info fs.FileInfo, now time.Time) bool {
 	return info != nil && now.Sub(info.ModTime()) < clockGrain
 }
 
-func (w *witness) read(path string, limit int64) (string, error) {
-	data, info, err := readFile(path, limit)
-	w.record(path, info, data, err == nil)
-	if err != nil {
-		return "", err
-	}
-	return decode(data)
+// A reading is a file's text, in valid UTF-8, or why there is none.
+type reading struct {
+	path, text string
+	err        error
+	// garbled is set if bytes in some other encoding were replaced.
+	garbled error
+	stamp   stamp
 }
+
+// fetch reads a file. It may run on several goroutines at once, so the caller must keep the result.
+func (w *witness) fetch(path string, limit int64) reading {
+	data, info, err := readFile(path, limit)
+	r := reading{path: path, err: err, stamp: w.stamp(path, info, data, err == nil)}
+	if err == nil {
+		r.text, r.err = decode(data)
+	}
+	if r.garbled = checkUTF8(r.text); r.garbled != nil {
+		r.text = strings.ToValidUTF8(r.text, "\uFFFD")
+	}
+	return r
+}
+
+func (w *witness) keep(r reading) { w.stamps = append(w.stamps, r.stamp) }
 
 func (w *witness) list(dir string) ([]fs.DirEntry, error) {
 	info := stat(dir)
 	entries, err := os.ReadDir(dir)
-	w.record(dir, info, entryNames(entries), err == nil)
+	w.stamps = append(w.stamps, w.stamp(dir, info, entryNames(entries), err == nil))
 	return entries, withoutPath(err)
 }
 

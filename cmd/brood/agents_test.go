@@ -1,12 +1,15 @@
 package main
 
 import (
+	"bufio"
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestA3_BroodAgentsPrintsTheCatalogAndItsDiagnostics(t *testing.T) {
@@ -58,4 +61,35 @@ func TestP3_BroodTrustShowsGrantsAndRevokes(t *testing.T) {
 	says("agents --json", `"diagnostics":[]`)
 	says("trust revoke", append([]string{"is not trusted"}, off...)...)
 	u.brood(2, "trust", "grnat")
+}
+
+// BenchmarkInitializeWithAgents times a new sidecar's first answer, with no agents installed and with 1,000.
+func BenchmarkInitializeWithAgents(b *testing.B) {
+	users := []*user{newUser(b, nil), newUser(b, nil)}
+	for i := range 1000 {
+		users[1].write(fmt.Sprintf(".claude/agents/%d.md", i), fmt.Sprintf("---\nname: a%d\ndescription: d\n---\n%s", i, strings.Repeat("Work well.\n", 640)))
+	}
+	program, took := binary(b), make([][]time.Duration, len(users))
+	for b.Loop() {
+		for i, u := range users {
+			cmd := u.command(program, "serve")
+			in, _ := cmd.StdinPipe()
+			out, _ := cmd.StdoutPipe()
+			start := time.Now()
+			if err := cmd.Start(); err != nil {
+				b.Fatal(err)
+			}
+			fmt.Fprintln(in, `{"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {"protocolVersion": 1}}`)
+			answer, _ := bufio.NewReader(out).ReadString('\n')
+			took[i] = append(took[i], time.Since(start))
+			in.Close()
+			_ = cmd.Wait()
+			inOrder(b, answer, `"result"`)
+		}
+	}
+	b.ReportMetric(0, "ns/op")
+	for i, unit := range []string{"median-ms-with-none", "median-ms-with-1000"} {
+		slices.Sort(took[i])
+		b.ReportMetric(took[i][len(took[i])/2].Seconds()*1000, unit)
+	}
 }
