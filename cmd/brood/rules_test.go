@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -11,16 +12,17 @@ import (
 	"testing/fstest"
 )
 
+var statement = regexp.MustCompile(`\*\*([A-Z]\d{1,2})\*\*`)
+
 // untestedRules returns the rules that docs/ states as **X1** and no test carries
 // in its name, each with its page, and how many rules are stated in all.
 func untestedRules(project fs.FS) (untested []string, stated int, err error) {
 	var (
-		statement = regexp.MustCompile(`\*\*([A-Z]\d{1,2})\*\*`)
-		goTest    = regexp.MustCompile(`(?m)^func Test(\w+)\(`)
-		tsTest    = regexp.MustCompile("(?m)^\\s*(?:void |await )?(?:t\\.)?(?:test|it)\\(\\s*(\"[^\"]*\"|'[^']*'|`[^`]*`)")
-		word      = regexp.MustCompile(`[A-Za-z0-9]+`)
-		pages     = map[string]string{}
-		tested    = map[string]bool{}
+		goTest = regexp.MustCompile(`(?m)^func Test(\w+)\(`)
+		tsTest = regexp.MustCompile("(?m)^\\s*(?:void |await )?(?:t\\.)?(?:test|it)\\(\\s*(\"[^\"]*\"|'[^']*'|`[^`]*`)")
+		word   = regexp.MustCompile(`[A-Za-z0-9]+`)
+		pages  = map[string]string{}
+		tested = map[string]bool{}
 	)
 	err = fs.WalkDir(project, ".", func(name string, entry fs.DirEntry, err error) error {
 		if err != nil {
@@ -80,5 +82,24 @@ func TestOnlyATestsNameProvesARule(t *testing.T) {
 	})
 	if want := []string{"Q1 in docs/page.md", "Q4 in docs/page.md", "Q5 in docs/page.md", "Q6 in docs/page.md"}; err != nil || !slices.Equal(untested, want) {
 		t.Errorf("got %q, %v", untested, err)
+	}
+}
+
+func TestEveryRuleOfTheSpecificationIsDocumented(t *testing.T) {
+	spec, _ := filepath.Glob("../../../shared/spec/*.md")
+	if spec == nil {
+		t.Skip("the specification is not beside the checkout")
+	}
+	manual, _ := filepath.Glob("../../docs/*.md")
+	rules := func(pages []string) (ids []string) {
+		for _, page := range pages {
+			text, _ := os.ReadFile(page)
+			ids = append(ids, statement.FindAllString(string(text), -1)...)
+		}
+		return ids
+	}
+	documented := rules(manual)
+	if missing := slices.DeleteFunc(rules(spec), func(id string) bool { return slices.Contains(documented, id) }); len(missing) > 0 {
+		t.Errorf("docs/ does not state %s", missing)
 	}
 }
