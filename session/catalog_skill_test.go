@@ -60,14 +60,14 @@ func TestH4_TheModelSeesDescriptionsAndLoadsABodyOnUse(t *testing.T) {
 }
 
 func TestH4_ThePersonsCommandRunsItsShellOnlyInATrustedFolder(t *testing.T) {
-	for trusted, want := range map[bool]string{true: "Fix 12, at 42.", false: "was not run: this folder is not trusted"} {
+	for trusted, want := range map[bool]string{true: "Fix 12 on low, at 42.", false: "was not run: this folder is not trusted"} {
 		s := newStage(t)
-		s.client.Trust = trusted
-		s.write(".claude/commands/fix.md", "---\nargument-hint: ISSUE\n---\nFix $ARGUMENTS, at !`echo $((6*7))`.")
+		s.client.Trust, s.settings.Effort = trusted, "low"
+		s.write(".claude/commands/fix.md", "---\ndescription: Fixes.\nargument-hint: ISSUE\n---\nFix $ARGUMENTS on ${CLAUDE_EFFORT}, at !`echo $((6*7))`.")
 		s.teach("hidden", "user-invocable: false", "For the model.")
 		s.open().say("Hello.")
 		s.quiet()
-		wantEqual(t, "commands", slices.Equal(s.Commands()[1:], []session.Command{{Name: "fix", Description: "Fix $ARGUMENTS, at !`echo $((6*7))`.", Hint: "ISSUE"}}), true)
+		wantEqual(t, "commands", slices.Equal(s.Commands()[1:], []session.Command{{Name: "fix", Description: "Fixes.", Hint: "ISSUE"}}), true)
 
 		s.send(s.ID(), "/fix 12")
 		s.next("main", want).say("Fixed.")
@@ -129,4 +129,23 @@ func TestH5_AForkedSkillThatFailsIsAFailedTurn(t *testing.T) {
 	s.next("auditor").refuse("No credit.")
 	wantIn(t, (<-sent.Done).Error, "/audit did not finish", "No credit.")
 	s.quiet()
+}
+
+func TestH4_A12_AnIsolatedChildsSkillsSeeItsWorktreeAndItsMemoryOutlastsIt(t *testing.T) {
+	c := newCheckout(t)
+	c.settings.Mode, c.client.Headless = "default", true
+	c.install("worker", "isolation: worktree", "memory: project")
+	c.teach("where", "", "Work in ${CLAUDE_PROJECT_DIR}.")
+	c.commitAll()
+	notes := filepath.Join(c.dir, ".claude/agent-memory/worker/MEMORY.md")
+	c.queue("ada", useSkill("where", ""), writingFile(notes, "Noted."))
+	c.begin()
+	c.call(isolatedTask("ada", false))
+
+	_, worktree := c.child(1)
+	results := strings.Join(c.results(1), "\n")
+	wantIn(t, results, "Work in "+worktree+".")
+	if text, _ := os.ReadFile(notes); string(text) != "Noted." {
+		t.Errorf("the memory holds %q after:\n%s", text, results)
+	}
 }

@@ -92,10 +92,17 @@ func (r *run) invoke(ctx context.Context, skill *catalog.Skill, args string) (st
 	}
 	r.c.mu.Unlock()
 	r.adoptHooks(skill)
-	return skill.Expand(catalog.Invocation{
-		Arguments: args, SessionID: r.c.id, Effort: r.effort,
-		Run: func(command string) (string, error) { return r.runSkillCommand(ctx, command) },
-	})
+	in := catalog.Invocation{Arguments: args, SessionID: r.c.id}
+	in.Run = func(command string) (string, error) { return r.runSkillCommand(ctx, command) }
+	r.c.mu.Lock()
+	if in.Effort = r.s.Effort; r.s.isRoot() {
+		in.Effort = r.c.settings.Effort
+	}
+	if r.s.Worktree != nil {
+		in.ProjectDir = r.s.Worktree.Root
+	}
+	r.c.mu.Unlock()
+	return skill.Expand(in)
 }
 
 // runSkillCommand runs one of a skill's commands as a Bash call, under the same permissions.
