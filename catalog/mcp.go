@@ -29,13 +29,6 @@ type MCPServer struct {
 	Origin        Origin
 }
 
-// ParseMCPServers reads an "mcpServers" object, or a file that holds one.
-func ParseMCPServers(raw json.RawMessage, env []string) ([]MCPServer, error) {
-	l := newLoader(Options{Env: env, MCPServers: raw})
-	servers := l.clientServers()
-	return servers, l.failures()
-}
-
 // CheckClient says what is wrong with the agents and servers that a client passes, so that it can be refused.
 func CheckClient(agents, mcpServers json.RawMessage) error {
 	l := newLoader(Options{Agents: agents, MCPServers: mcpServers})

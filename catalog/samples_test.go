@@ -116,3 +116,17 @@ func TestAnotherEncodingIsNamed(t *testing.T) {
 	equal(t, "prompt", c.Agent("a").Prompt, "Be a.\nCaf\uFFFD.")
 	equal(t, "broken settings", len(c.Broken), 1)
 }
+
+func TestTheManualsExamplesLoadWithoutADiagnostic(t *testing.T) {
+	example := func(page, language string) string {
+		text, err := os.ReadFile("../docs/" + page)
+		must(t, err)
+		_, block, _ := strings.Cut(string(text), "```"+language+"\n")
+		block, _, _ = strings.Cut(block, "```")
+		return block
+	}
+	m := newMachine(t, "repo/.claude/agents/a.md", example("agents.md", "markdown"), "brood/settings.json", example("settings.md", "json"))
+	c := m.load()
+	m.wantDiagnostics(c.Diagnostics)
+	equal(t, "what they set", []any{c.Agent("auditor").ReadOnly, c.Settings.Limits.Spend, c.Reachable(c.Agent("Plan"), nil)}, []any{true, 5.0, false})
+}

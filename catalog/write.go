@@ -55,15 +55,8 @@ func fileName(name string) string {
 }
 
 // SetTrusted records whether the person trusts this project (P3).
-func (s *Source) SetTrusted(trusted bool) error { return s.Set(ThisProject, "trusted", trusted) }
-
-// Set stores one top-level key, such as "model" or "limits". A nil value removes it.
-func (s *Source) Set(level Level, key string, value any) error {
-	return s.update(level, func(doc map[string]any) {
-		if doc[key] = value; value == nil {
-			delete(doc, key)
-		}
-	})
+func (s *Source) SetTrusted(trusted bool) error {
+	return s.update(ThisProject, func(doc map[string]any) { doc["trusted"] = trusted })
 }
 
 // AllowAlways adds allow rules for this project.
