@@ -41,13 +41,14 @@ func (s *stream) gemini() {
 		s.deltas(s.reply.Text, func(text string) { send(object{"text": text}, object{}) })
 	}
 	finish := cmp.Or(map[string]string{"max_tokens": "MAX_TOKENS", "refusal": "SAFETY"}[s.stop()], "STOP")
-	last := object{"text": "", "thoughtSignature": s.sign(s.r, "")}
+	last := object{"text": "", "thoughtSignature": s.partSignature(s.r, false)}
 	for i, call := range s.reply.Calls {
 		// Gemini sends whole calls only.
 		if !json.Valid([]byte(call.Input)) || call.Input[0] != '{' {
 			if finish == "STOP" {
 				finish = "MALFORMED_FUNCTION_CALL"
 			}
+			delete(last, "thoughtSignature")
 			break
 		}
 		s.output += len(call.Input)/bytesPerToken + 1
@@ -58,7 +59,7 @@ func (s *stream) gemini() {
 		}
 		part := object{"functionCall": function}
 		if i == 0 {
-			part["thoughtSignature"], last = s.sign(s.r, call.Name), object{"text": ""}
+			part["thoughtSignature"], last = s.partSignature(s.r, true), object{"text": ""}
 		}
 		send(part, object{})
 	}

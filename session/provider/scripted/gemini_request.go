@@ -107,7 +107,7 @@ func (p *parser) geminiPart(part members) error {
 	p.add(kind, part)
 	call := membersOf(part.get("functionCall"))
 	if err := cmp.Or(part.only("text", "thought", "thoughtSignature", "inlineData", "functionCall", "functionResponse"),
-		p.geminiSignature(part.text("thoughtSignature"), call.text("name"))); err != nil {
+		p.geminiSignature(part.text("thoughtSignature"), part.has("functionCall"))); err != nil {
 		return err
 	}
 	switch {
@@ -164,16 +164,17 @@ func (p *parser) geminiResult(response members) error {
 	return cmp.Or(err, p.result(result))
 }
 
-// geminiSignature checks that a signature is this model's, on the kind of part that it came on:
-// a call of that name or, with no name, text.
-func (p *parser) geminiSignature(signature, name string) error {
+func (s *Server) partSignature(r *Request, onCall bool) string { return s.sign(r, fmt.Sprint(onCall)) }
+
+// geminiSignature checks that a signature is this model's, on the kind of part that it came on.
+func (p *parser) geminiSignature(signature string, onCall bool) error {
 	// Google documents these two for a history that Gemini did not write.
 	for _, stand := range []string{"skip_thought_signature_validator", "context_engineering_is_the_way_to_go"} {
 		if signature == "" || signature == stand || signature == base64.StdEncoding.EncodeToString([]byte(stand)) {
 			return nil
 		}
 	}
-	if signature != p.sign(p.r, name) {
+	if signature != p.partSignature(p.r, onCall) {
 		return errors.New("corrupted thought signature")
 	}
 	return p.reasoning(redacted)
