@@ -92,7 +92,7 @@ func (s *Server) EnvFor(provider string) []string {
 		name := strings.ToUpper(provider)
 		return []string{name + "_BASE_URL=" + base + "/v1", name + "_API_KEY=" + Key}
 	case Ollama:
-		return []string{"OLLAMA_HOST=" + base + "/v1"}
+		return []string{"OLLAMA_HOST=" + base}
 	case Chat:
 		return []string{"OPENAI_BASE_URL=" + base + "/v1"}
 	}

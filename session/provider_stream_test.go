@@ -1,0 +1,45 @@
+package session_test
+
+import (
+	"net/http"
+	"strings"
+	"testing"
+
+	"github.com/brood/brood/session/provider/scripted"
+	"github.com/brood/brood/session/transcript"
+)
+
+func TestV2_AFailedResponseLeavesNothingBehindOnAnyProvider(t *testing.T) {
+	onEveryProvider(t, func(t *testing.T, r *relay) {
+		main := r.start()
+		first := main.Request
+		for _, fault := range []scripted.Fault{{Cut: true}, {InStream: true}, {Status: http.StatusTooManyRequests}} {
+			main.answer <- scripted.Reply{Reasoning: "Half a thought.", Text: "Half a reply.", Calls: []scripted.Call{bash("touch ran")}, Fault: &fault}
+			main = r.then("main")
+			wantEqual(t, "whether the retry is the same request", first.Extends(main.Request), true)
+		}
+		main.think("The whole reply.")
+		r.quiet()
+		wantEqual(t, "the replies", strings.Join(r.texts(0, transcript.Reply), "|"), "The whole reply.")
+		wantEqual(t, "the calls that ran", len(r.texts(0, transcript.Result)), 0)
+	})
+}
+
+func TestC6_UsageIsWhatEachProviderCounted(t *testing.T) {
+	onEveryProvider(t, func(t *testing.T, r *relay) {
+		first := r.start()
+		first.think("Looking.", look())
+		second := r.then("main")
+		second.think("Done.")
+		got := r.quiet().Sessions[0].Usage
+		a, b := first.Usage, second.Usage
+		wantEqual(t, "the input", scripted.Usage{Uncached: got.Uncached, CacheRead: got.CacheRead, CacheWrite: got.CacheWrite},
+			scripted.Usage{Uncached: a.Uncached + b.Uncached, CacheRead: a.CacheRead + b.CacheRead, CacheWrite: a.CacheWrite + b.CacheWrite})
+		// Reasoning is output, though Gemini counts it apart. The model rounds each block up.
+		output := 0
+		for _, text := range []string{thought("Looking."), "Looking.", look().Input, thought("Done."), "Done."} {
+			output += len(text)/4 + 1
+		}
+		wantEqual(t, "the output", got.Output, output)
+	})
+}
