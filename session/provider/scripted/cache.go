@@ -110,11 +110,11 @@ type cache struct {
 }
 
 type entry struct {
-	provider, scope string
-	prefix          uint64
+	scope  string
+	prefix uint64
 }
 
-func (r *Request) entry(b block) entry { return entry{r.Provider, r.caching.scope, b.prefix} }
+func (r *Request) entry(b block) entry { return entry{r.caching.scope, b.prefix} }
 
 // read prices a request by what is readable now.
 func (c *cache) read(r *Request) (u Usage) {

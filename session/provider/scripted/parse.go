@@ -65,7 +65,7 @@ func (p *parser) model(id string) error {
 	if p.r.Model = id; id == "" {
 		return errors.New("model is required")
 	}
-	p.mix(id)
+	p.mix(p.r.Provider + "/" + id)
 	return nil
 }
 
