@@ -91,6 +91,17 @@ func TestF2_AForkThatCompactsIsToldAgainWhatItIs(t *testing.T) {
 	wantEqual(t, "messages", len(ada.Messages), 1)
 }
 
+func TestF2_AForkGetsTheInstructionsThatItsParentMetInTheForkingStep(t *testing.T) {
+	s := newStage(t)
+	s.write("lib/CLAUDE.md", "Never touch the tables.")
+	s.write("lib/a.txt", "text")
+	read := scripted.Tool("Read", input{"file_path": "lib/a.txt"})
+	// The command makes the fork wait for the read.
+	s.open().use(read, bash("true"), forkCall("ada"))
+	s.next("ada").use(read)
+	s.next("ada", "Never touch the tables.")
+}
+
 func TestF3_AForkReadsTheSameBytesHoweverItsParentGoesOn(t *testing.T) {
 	s := newStage(t)
 	s.open().sayAndUse("The early story.", look())

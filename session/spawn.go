@@ -171,6 +171,10 @@ func (ch *change) fork(r *run, s *session) {
 	s.Fork.span = span{parent.Window, r.replyAt + 1}
 	s.inherited = ch.read(parent, s.Fork.span)
 	s.Prefix, s.Fixed, s.Told, s.Context = parent.Prefix, parent.Fixed, maps.Clone(parent.Told), parent.Context
+	if len(r.remarks) > 0 {
+		// Instructions that this step brought in will be told past the fork's history (H3).
+		maps.DeleteFunc(s.Told, func(topic, _ string) bool { return strings.HasPrefix(topic, "file:") })
+	}
 	s.files = r.workspace.State()
 	s.Ceiling.Memory, s.Ceiling.MemoryOnly = r.ceiling.Memory, r.ceiling.MemoryOnly
 	s.Ceiling.Tools = maps.Clone(r.ceiling.Tools)
