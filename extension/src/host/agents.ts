@@ -1,5 +1,4 @@
 // The catalog in the editor: the Agents page, the Problems view, and the names that `@` completes.
-import os from "node:os";
 import * as vscode from "vscode";
 import type { Agent } from "../protocol.gen";
 import type { AgentsActions } from "../shared/bridge";
@@ -7,7 +6,7 @@ import { Signal } from "../shared/signal";
 import type { Client } from "./client/client";
 import { showDiagnostics } from "./problems";
 import { mount, post } from "./webview";
-import { coalesced, execute, folders, openLink } from "./workbench";
+import { coalesced, execute, folderParams, folders, openLink } from "./workbench";
 
 export const AGENTS_PANEL = "brood.agents";
 
@@ -29,14 +28,14 @@ export class Agents implements vscode.Disposable {
   readonly refresh = coalesced(async () => {
     const { request } = this.client.sidecar;
     const catalogs = await Promise.all(
-      folders().map(async (cwd) => ({ cwd, ...(await request("_brood/agents/list", { cwd })) })),
+      folders().map(async (cwd) => ({ cwd, ...(await request("_brood/agents/list", folderParams(cwd))) })),
     );
     for (const { cwd, agents } of catalogs) this.byFolder.set(cwd, agents);
     showDiagnostics(
       this.problems,
       catalogs.flatMap(({ diagnostics }) => diagnostics),
     );
-    const { providers } = await request("_brood/models", { cwd: folders()[0] ?? os.homedir() });
+    const { providers } = await request("_brood/models", folderParams());
     this.hasProvider = providers.some(({ connected }) => connected);
     this.changed.fire();
     if (this.panel) post(this.panel.webview, { type: "catalogChanged" });
@@ -52,15 +51,15 @@ export class Agents implements vscode.Disposable {
     else this.adopt(vscode.window.createWebviewPanel(AGENTS_PANEL, "Brood Agents", vscode.ViewColumn.Active), cwd);
   }
 
-  adopt(panel: vscode.WebviewPanel, cwd = folders()[0] ?? os.homedir()): void {
+  adopt(panel: vscode.WebviewPanel, cwd = folderParams().cwd): void {
     const { request } = this.client.sidecar;
     const actions: AgentsActions = {
       catalog: async () => ({
-        ...(await request("_brood/agents/list", { cwd })),
-        ...(await request("_brood/models", { cwd })),
+        ...(await request("_brood/agents/list", folderParams(cwd))),
+        ...(await request("_brood/models", folderParams(cwd))),
       }),
       configureAgent: async (name, settings) => {
-        await request("_brood/agents/configure", { cwd, name, settings });
+        await request("_brood/agents/configure", { ...folderParams(cwd), name, settings });
         this.refresh();
       },
       openLink: (link) => openLink(link, cwd),

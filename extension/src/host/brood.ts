@@ -64,9 +64,12 @@ export class Brood {
   private client(args: string[]): Client {
     const client = new Client({
       launch: () => this.launch(args),
-      openMeta: () => ({ trust: vscode.workspace.isTrusted, tools: [diagnosticsTool] }),
-      callTool: (call) =>
-        Promise.resolve(readDiagnostics(call.input, this.find(call.sessionId)?.card(call.callerId)?.cwd ?? "")),
+      openMeta: () => ({
+        trust: vscode.workspace.isTrusted,
+        restricted: !vscode.workspace.isTrusted,
+        tools: [diagnosticsTool],
+      }),
+      callTool: (call) => readDiagnostics(call.input, this.find(call.sessionId)?.card(call.callerId)?.cwd ?? ""),
       log,
     });
     client.changed.on(() => this.changed.fire());

@@ -1,8 +1,7 @@
 // Provider keys. Each is kept in VS Code's secret storage, under the name of the variable that gives it to the sidecar.
-import os from "node:os";
 import * as vscode from "vscode";
 import type { Client } from "./client/client";
-import { folders, notify } from "./workbench";
+import { folderParams, notify } from "./workbench";
 
 export async function storedKeys(secrets: vscode.SecretStorage): Promise<Record<string, string>> {
   const names = await secrets.keys();
@@ -12,7 +11,7 @@ export async function storedKeys(secrets: vscode.SecretStorage): Promise<Record<
 }
 
 export async function connectProvider(secrets: vscode.SecretStorage, client: Client): Promise<void> {
-  const { providers } = await client.sidecar.request("_brood/models", { cwd: folders()[0] ?? os.homedir() });
+  const { providers } = await client.sidecar.request("_brood/models", folderParams());
   const items = providers.map((provider) => ({
     label: provider.name,
     description: provider.connected ? "connected" : provider.keyEnv ? undefined : "needs more than a key",

@@ -1,11 +1,18 @@
 // Small services of VS Code that several parts of the extension use.
+import os from "node:os";
 import path from "node:path";
 import * as vscode from "vscode";
+import type { FolderParams } from "../protocol.gen";
 import { errorText, inert } from "../shared/format";
 import type { Link } from "../shared/links";
 
 export function folders(): string[] {
   return (vscode.workspace.workspaceFolders ?? []).map(({ uri }) => uri.fsPath);
+}
+
+/** How the catalog's methods name a folder: with the trust that its conversations would have. */
+export function folderParams(cwd = folders()[0] ?? os.homedir()): FolderParams {
+  return { cwd, trust: vscode.workspace.isTrusted };
 }
 
 /** Shows a notification. Text from models and files is in most of them, so links in it are defused. */

@@ -33,10 +33,15 @@ export function inputTokens(usage: Usage): number {
   return usage.uncached + usage.cacheRead + usage.cacheWrite;
 }
 
+/** The share of input tokens that were read from the cache, in whole percent. */
+export function cacheShare(usage: Usage): number {
+  return Math.floor((100 * usage.cacheRead) / (inputTokens(usage) || 1));
+}
+
 /** A cost that leaves out requests of unknown price says so. */
 export function cost(usage: Usage): string {
   if (!usage.unpriced) return dollars(usage.cost);
-  return usage.cost > 0 ? `${dollars(usage.cost)}+` : "price unknown";
+  return usage.cost > 0 ? `${dollars(usage.cost)}+` : "cost unknown";
 }
 
 /** A model's id without its provider. */

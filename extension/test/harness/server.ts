@@ -22,6 +22,9 @@ const quiet = {
   "extensions.autoUpdate": false,
   "extensions.autoCheckUpdates": false,
   "extensions.ignoreRecommendations": true,
+  "remote.autoForwardPorts": false,
+  "typescript.disableAutomaticTypeAcquisition": true,
+  "comments.openView": "never",
   "git.enabled": false,
   "editor.minimap.enabled": false,
 };
@@ -68,7 +71,7 @@ export async function startServer(
   const killGroup = () => {
     if (child.pid && child.exitCode === null && child.signalCode === null) process.kill(-child.pid, "SIGKILL");
   };
-  process.once("exit", killGroup);
+  process.prependOnceListener("exit", killGroup);
   for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(1));
 
   const url = await new Promise<string>((resolve, reject) => {

@@ -40,20 +40,35 @@ export class Chat {
 
 export class Window {
   readonly dialog: Locator;
+  /** Brood's place in the activity bar. */
+  readonly icon: Locator;
 
   constructor(readonly page: Page) {
     page.setDefaultTimeout(PATIENCE_MS);
+    this.icon = page.locator(".activitybar").getByRole("tab", { name: "Brood" });
     this.dialog = page.locator(".monaco-dialog-box");
   }
 
   async load(url: string): Promise<void> {
     await this.page.goto(url);
-    await this.page.locator(".activitybar").getByRole("tab", { name: "Brood" }).waitFor();
+    await this.page.locator(".monaco-workbench .activitybar").waitFor();
+  }
+
+  async reload(): Promise<void> {
+    const loaded = this.page.waitForEvent("load");
+    await this.command("Developer: Reload Window");
+    await loaded;
+  }
+
+  /** Leaves the page first, which tells the server to end the window's extensions. */
+  async close(): Promise<void> {
+    await this.page.goto("about:blank");
+    await this.page.close();
   }
 
   /** Shows Brood's views and its chat. */
   async showBrood(): Promise<Chat> {
-    await this.page.locator(".activitybar").getByRole("tab", { name: "Brood" }).click();
+    await this.icon.click();
     await this.command("Brood: Focus Chat");
     return this.chat();
   }
@@ -109,6 +124,32 @@ export class Window {
   async act(row: Locator, action: string): Promise<void> {
     await row.hover();
     await row.getByRole("button", { name: action }).click();
+  }
+
+  /** A line of the open review, as the child has it. */
+  diffLine(text: string): Locator {
+    return this.page.locator(".multiDiffEntry .modified .view-line").getByText(text, { exact: true });
+  }
+
+  /** Writes a comment on a line of the open review, and leaves it unsent. */
+  async comment(line: string, text: string): Promise<void> {
+    const plus = this.page.locator(".multiDiffEntry .modified .comment-range-glyph.line-hover");
+    // The + follows the pointer, but only once the editor has learnt which lines take comments.
+    await until("a line offers a comment", async () => {
+      await this.page.mouse.move(0, 0);
+      await this.diffLine(line).hover();
+      return plus.isVisible();
+    });
+    await plus.click();
+    await this.page.locator(".review-widget .comment-form .view-lines").click();
+    await this.page.keyboard.insertText(text);
+    await this.page.getByRole("button", { name: "Add Comment" }).click();
+    await this.page.locator(".review-comment").getByText(text).waitFor();
+  }
+
+  /** Clicks a button in the title bar of the active editor. */
+  editorAction(name: string): Promise<void> {
+    return this.page.locator(".editor-group-container.active .editor-actions").getByRole("button", { name }).click();
   }
 
   tab(name: string | RegExp): Locator {

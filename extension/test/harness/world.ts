@@ -39,6 +39,22 @@ export class Repository {
   }
 }
 
+function scratch(): string {
+  const folder = realpathSync(mkdtempSync(path.join(os.tmpdir(), "brood-editor-")));
+  process.once("exit", () => rmSync(folder, { recursive: true, force: true, maxRetries: 5 }));
+  return folder;
+}
+
+async function build() {
+  const folder = scratch();
+  const [vsix, program] = [path.join(folder, "brood.vsix"), path.join(folder, "model")];
+  await pack({ out: vsix });
+  goBuild("./extension/test/harness/model", program);
+  return { vsix, program };
+}
+
+let built: ReturnType<typeof build> | undefined;
+
 function launchBrowser(): Promise<Browser> {
   return chromium.launch({
     executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
@@ -56,10 +72,8 @@ export class World {
 
   /** The sidecar knows the model's address, and has its key unless `keyless`. */
   static async start({ keyless = false, askTrust = false } = {}): Promise<World> {
-    const home = realpathSync(mkdtempSync(path.join(os.tmpdir(), "brood-editor-")));
-    const [vsix, program] = [path.join(home, "brood.vsix"), path.join(home, "model")];
-    await pack({ out: vsix });
-    goBuild("./extension/test/harness/model", program);
+    const { vsix, program } = await (built ??= build());
+    const home = scratch();
     writeFileSync(path.join(home, ".gitconfig"), "[user]\nname = Tester\nemail = tester@brood.invalid\n");
     const model = await startModel(program);
     const env = {
@@ -108,6 +122,5 @@ export class World {
     await this.browser.close();
     await this.server.stop();
     this.model.stop();
-    rmSync(this.home, { recursive: true, force: true, maxRetries: 5 });
   }
 }

@@ -91,6 +91,8 @@ export class Reviews implements vscode.Disposable {
     });
     const changes = files.map((file) => changeOf(file, sidesOf({ ...node, file }, version)));
     await vscode.commands.executeCommand("vscode.changes", tab, changes);
+    // It opens as a preview, which the next click on a file would replace.
+    await vscode.commands.executeCommand("workbench.action.keepEditor");
     this.worktrees.refresh(conversation);
   }
 

@@ -7,15 +7,23 @@ import { Markdown } from "../text/Markdown";
 import { Icon, IconButton, memo } from "../ui";
 import { Questions } from "./Questions";
 import { useChat } from "./store";
-import { Input } from "./ToolCall";
+import { commandOf, Input } from "./ToolCall";
 
 function ChangeView({ change }: { change: Change }) {
   return <Diff patch={useMemo(() => patchOf(change.oldText ?? "", change.newText), [change])} />;
 }
 
+/** The sidecar's reason for asking, which quotes commands in backticks. */
+function Reason({ text }: { text: string }) {
+  const parts = text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code>{part}</code> : part));
+  return <div class="muted verbatim small">{parts}</div>;
+}
+
 function Decision({ ask }: { ask: Ask }) {
   const [feedback, setFeedback] = useState("");
-  const options = ask.options ?? [];
+  // A lasting grant comes last: it names its rule, so it is long, and it should not be hit on the way to Deny.
+  const isLasting = ({ kind }: Option) => ask.kind === "permission" && kind === "allow_always";
+  const options = (ask.options ?? []).toSorted((a, b) => Number(isLasting(a)) - Number(isLasting(b)));
   const refusal = options.find(({ kind }) => kind === "reject_once");
   const choose = ({ optionId, kind }: Option) =>
     act("answer", ask.id, { option: optionId, feedback: kind === "reject_once" ? feedback : undefined });
@@ -24,14 +32,14 @@ function Decision({ ask }: { ask: Ask }) {
       <div class="ask-body">
         {ask.kind === "plan" && <Markdown text={ask.detail ?? ""} />}
         {ask.kind === "permission" &&
-          (ask.diff ? <ChangeView change={ask.diff} /> : <Input tool={ask.tool ?? ""} input={ask.input} />)}
-        {ask.kind !== "plan" && ask.detail && <div class="muted verbatim small">{ask.detail}</div>}
+          (ask.diff ? <ChangeView change={ask.diff} /> : <Input tool={ask.tool} input={ask.input} />)}
+        {ask.kind !== "plan" && ask.detail && <Reason text={ask.detail} />}
       </div>
       <div class="buttons">
         {options.map((option, index) => (
           <button
             type="button"
-            class={index === 0 ? "button primary" : "button"}
+            class={isLasting(option) ? "link small lasting" : index === 0 ? "button primary" : "button"}
             onClick={(event) => {
               // The second half of a double click would land on the next prompt, unread.
               if (event.detail <= 1) choose(option);
@@ -98,7 +106,11 @@ export const Asks = memo(() => {
           </>
         )}
       </div>
-      {ask.kind === "permission" && <div class="ask-title verbatim">{ask.title}</div>}
+      {ask.kind === "permission" && (
+        <div class="ask-title verbatim">
+          {commandOf(ask.tool, ask.input) === undefined ? ask.title : "Run a command"}
+        </div>
+      )}
       {ask.kind === "questions" ? <Questions ask={ask} /> : <Decision ask={ask} />}
     </section>
   );

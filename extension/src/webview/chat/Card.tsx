@@ -2,7 +2,17 @@
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { Card } from "../../protocol.gen";
-import { activity, cost, elapsed, inputTokens, isActive, looks, modelName, stateLabel } from "../../shared/cards";
+import {
+  activity,
+  cacheShare,
+  cost,
+  elapsed,
+  inputTokens,
+  isActive,
+  looks,
+  modelName,
+  stateLabel,
+} from "../../shared/cards";
 import { duration, tokens } from "../../shared/format";
 import { act } from "../host";
 import { Icon, IconButton, memo, useNow } from "../ui";
@@ -18,7 +28,7 @@ export function StateIcon({ card }: { card: Card }) {
 }
 
 export function StopButton({ id, title }: { id: string; title: string }) {
-  return <IconButton icon="debug-stop" label={`Stop ${title}`} onClick={() => act("stop", id)} />;
+  return <IconButton icon="stop-circle" label={`Stop ${title}`} onClick={() => act("stop", id)} />;
 }
 
 function Facts({ card }: { card: Card }) {
@@ -26,11 +36,18 @@ function Facts({ card }: { card: Card }) {
   const used = inputTokens(card.usage) + card.usage.output;
   const time = elapsed(card, now);
   return (
-    <div class="facts">
-      {card.model && <span class="ellipsis">{modelName(card.model)}</span>}
-      {time > 0 && <span>{duration(time)}</span>}
-      {used > 0 && <span>{tokens(used)} tokens</span>}
-      {used > 0 && <span>{cost(card.usage)}</span>}
+    <div class="card-facts">
+      <div class="facts">
+        {card.model && <span class="ellipsis">{modelName(card.model)}</span>}
+        {time > 0 && <span>{duration(time)}</span>}
+      </div>
+      {used > 0 && (
+        <div class="facts">
+          <span>{tokens(used)} tokens</span>
+          <span class="ellipsis">{cacheShare(card.usage)}% cached</span>
+          <span>{cost(card.usage)}</span>
+        </div>
+      )}
     </div>
   );
 }

@@ -158,7 +158,7 @@ function Editor({ isChild }: { isChild: boolean }) {
         </div>
         {stoppable && (
           <IconButton
-            icon="debug-stop"
+            icon="stop-circle"
             label={isChild ? "Stop" : "Stop everything"}
             onClick={() => act("stop", isChild ? stoppable : undefined)}
           />

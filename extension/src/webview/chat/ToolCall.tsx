@@ -21,17 +21,25 @@ const icons = new Map(
     switch_mode: "tasklist",
   }),
 );
+/** Tools whose names say little to a person. */
+const titles = new Map(
+  Object.entries({ TodoWrite: "Update the todo list", AskUserQuestion: "Ask you", ExitPlanMode: "Propose a plan" }),
+);
 const verbs = new Map(Object.entries({ SendMessage: "Message to", TaskStop: "Stop" }));
 
 /** One text field of a call's input, which a model may have filled with anything. */
-export function field(input: unknown, name: string): string | undefined {
+function field(input: unknown, name: string): string | undefined {
   const value = (input as Record<string, unknown> | null | undefined)?.[name];
   return typeof value === "string" ? value : undefined;
 }
 
+export function commandOf(tool: string | undefined, input: unknown): string | undefined {
+  return tool === "Bash" || tool === "Monitor" ? field(input, "command") : undefined;
+}
+
 /** A call's input: a command as itself, anything else as JSON. */
-export function Input({ tool, input }: { tool: string; input: unknown }) {
-  const command = tool === "Bash" || tool === "Monitor" ? field(input, "command") : undefined;
+export function Input({ tool, input }: { tool?: string; input: unknown }) {
+  const command = commandOf(tool, input);
   if (command !== undefined) return <Code code={command} language="bash" />;
   const json = JSON.stringify(input ?? {}, null, 2);
   return json === "{}" ? null : <Code code={json} language="json" />;
@@ -74,7 +82,7 @@ function Plain({ call, result }: Props) {
     <>
       <Icon name={icon} spin={isRunning} />
       <span class="ellipsis" title={call.title}>
-        {call.title}
+        {titles.get(call.name) ?? call.title}
       </span>
       {result?.isError ? <span class="announcer">failed</span> : patch && <DiffStat {...patch} />}
     </>

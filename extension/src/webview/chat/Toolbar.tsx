@@ -1,5 +1,5 @@
 // The composer's pickers, and the figures beneath it.
-import { cost, inputTokens } from "../../shared/cards";
+import { cacheShare, cost, inputTokens } from "../../shared/cards";
 import { tokens } from "../../shared/format";
 import { act } from "../host";
 import { memo, Picker } from "../ui";
@@ -29,7 +29,6 @@ export const Meter = memo(() => {
   const usage = useChat((model) => model.cards.get(model.session)?.usage ?? model.state?.usage);
   if (!card || !usage || inputTokens(usage) === 0) return null;
   const context = card.contextSize > 0 ? Math.round((100 * card.contextUsed) / card.contextSize) : 0;
-  const cached = Math.floor((100 * usage.cacheRead) / inputTokens(usage));
   const used = `Context: ${tokens(card.contextUsed)} of ${tokens(card.contextSize)} tokens`;
   return (
     <div class="meter facts" role="group" aria-label="Usage">
@@ -41,7 +40,7 @@ export const Meter = memo(() => {
         {context}%
       </span>
       <span title={`${tokens(usage.cacheRead)} of ${tokens(inputTokens(usage))} input tokens were read from the cache`}>
-        {cached}% cached
+        {cacheShare(usage)}% cached
       </span>
       <span title={card.parentId ? "Cost of this subagent" : "Cost, subagents included"}>{cost(usage)}</span>
     </div>
