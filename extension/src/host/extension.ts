@@ -94,7 +94,9 @@ function conversationCommands(brood: Brood, chats: Chats, tree: ConversationTree
     },
     "brood.rename": async (row: ConversationNode) => {
       const title = (await vscode.window.showInputBox({ title: "Rename conversation", value: row.title }))?.trim();
-      if (title) await (await brood.open(row)).request("session/set_title", { sessionId: row.id, title });
+      if (!title) return;
+      await brood.clientOf(row.id).sidecar.request("session/set_title", { sessionId: row.id, title });
+      tree.refresh();
     },
     "brood.delete": async (row: ConversationNode) => {
       if (

@@ -24,7 +24,10 @@ test(
     await chat.messages.locator("strong").getByText("The end.").waitFor();
     await chat.cardIs(title, "Running");
     assertHas(await chat.messages.innerText(), html, "Press me", title);
-    assert.deepEqual(await chat.frame.getByRole("link").allInnerTexts(), ["A picture"]);
+    assert.deepEqual(await chat.frame.getByRole("link").allInnerTexts(), [
+      "https://pictures.invalid/a.png",
+      "A picture",
+    ]);
 
     // VS Code's notifications make links of Markdown, and its labels make icons of $(name).
     await window.command("View: Toggle Secondary Side Bar Visibility");

@@ -39,8 +39,7 @@ test(
     const resumed = await model.next("Find hotels");
     assertHas(resumed.heard, "Near the station", "Go on");
     resumed.say("There is one by the station.");
-    (await model.next("Plan the trip")).say("All is booked.");
-    await chat.shows("All is booked.");
+    await chat.cardIs("Hotels", "Done");
 
     await window.act(window.row("Worktrees", "Add milk"), "Review Changes");
     await window.comment("milk", "Oat milk, please");
@@ -49,7 +48,7 @@ test(
 
     await window.reload();
     chat = await window.chat();
-    await chat.shows("All is booked.");
+    await chat.shows("The hotels are still open.");
     assert.equal(await chat.messages.innerText(), before);
     assert.equal(await chat.box.inputValue(), "half a thought");
     await window.page.locator(".review-comment").getByText("Oat milk, please").waitFor();

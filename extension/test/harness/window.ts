@@ -33,8 +33,13 @@ export class Chat {
     return this.messages.getByText(text).first().waitFor();
   }
 
-  async pick(picker: string, label: string): Promise<void> {
-    await this.frame.getByRole("combobox", { name: picker, exact: true }).selectOption({ label });
+  /** Chooses the first option of a picker that fits, and returns its value. */
+  async pick(name: string, label: string | RegExp): Promise<string> {
+    const picker = this.frame.getByRole("combobox", { name, exact: true });
+    const option = picker.locator("option").filter({ hasText: label }).first();
+    await picker.click();
+    await option.click();
+    return (await option.getAttribute("value")) ?? "";
   }
 }
 

@@ -3,7 +3,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, mkdtempSync, readdirSync, readFileSync, realpathSync, rmSync, writeFileSync } from "node:fs";
 import os from "node:os";
 import path from "node:path";
-import { chromium, type Browser } from "playwright-core";
+import { chromium, type BrowserContext } from "playwright-core";
 import { goBuild, pack } from "../../scripts/package";
 import { startModel, type Model } from "./model";
 import { startServer, type Server } from "./server";
@@ -55,8 +55,11 @@ async function build() {
 
 let built: ReturnType<typeof build> | undefined;
 
-function launchBrowser(): Promise<Browser> {
-  return chromium.launch({
+/** Its windows share a profile, so each after the first finds VS Code's files in the cache. */
+function launchBrowser(profile: string, deviceScaleFactor: number): Promise<BrowserContext> {
+  return chromium.launchPersistentContext(profile, {
+    viewport: { width: 1440, height: 900 },
+    deviceScaleFactor,
     executablePath: execFileSync("which", ["chromium"], { encoding: "utf8" }).trim(),
     args: ["--disable-gpu", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"],
   });
@@ -67,11 +70,11 @@ export class World {
     readonly home: string,
     readonly model: Model,
     readonly server: Server,
-    private readonly browser: Browser,
+    private readonly browser: BrowserContext,
   ) {}
 
   /** The sidecar knows the model's address, and has its key unless `keyless`. */
-  static async start({ keyless = false, askTrust = false } = {}): Promise<World> {
+  static async start({ keyless = false, askTrust = false, scale = 1 } = {}): Promise<World> {
     const { vsix, program } = await (built ??= build());
     const home = scratch();
     writeFileSync(path.join(home, ".gitconfig"), "[user]\nname = Tester\nemail = tester@brood.invalid\n");
@@ -81,7 +84,10 @@ export class World {
       BROOD_HOME: path.join(home, "brood"),
       ...(keyless && { ANTHROPIC_API_KEY: undefined }),
     };
-    const [server, browser] = await Promise.all([startServer(home, vsix, { env, askTrust }), launchBrowser()]);
+    const [server, browser] = await Promise.all([
+      startServer(home, vsix, { env, askTrust }),
+      launchBrowser(path.join(home, "browser"), scale),
+    ]);
     return new World(home, model, server, browser);
   }
 
@@ -93,14 +99,18 @@ export class World {
     return repository;
   }
 
-  /** Replaces Brood's own settings. */
-  configure(settings: object): void {
-    new Repository(this.home, this.home).write({ "brood/settings.json": JSON.stringify(settings) });
+  /** Writes files in the person's home folder. */
+  write(files: Record<string, string>): void {
+    new Repository(this.home, this.home).write(files);
   }
 
-  /** Opens a window that remembers nothing of any other. */
-  async open({ folder }: Repository, viewport = { width: 1440, height: 900 }): Promise<Window> {
-    const window = new Window(await this.browser.newPage({ viewport }));
+  /** Replaces Brood's own settings. */
+  configure(settings: object): void {
+    this.write({ "brood/settings.json": JSON.stringify(settings) });
+  }
+
+  async open({ folder }: Repository): Promise<Window> {
+    const window = new Window(await this.browser.newPage());
     await window.load(`${this.server.url}/?folder=${encodeURIComponent(folder)}`);
     return window;
   }
