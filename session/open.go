@@ -140,7 +140,8 @@ func (c *Conversation) greet(cat *catalog.Catalog) {
 		c.warn(err.Error())
 		return
 	}
-	if n := len(cat.Withheld); n > 0 {
+	// A client that restricts the folder says so itself, and `brood trust` would not lift it.
+	if n := len(cat.Withheld); n > 0 && !c.client.Load().Restricted {
 		c.warn(fmt.Sprintf("This folder is not trusted, so %d of its settings that would run or allow something are off. `brood trust` lists them, and `brood trust grant` turns them on.", n))
 	}
 	for _, d := range cat.Alerts {
