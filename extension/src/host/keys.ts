@@ -1,5 +1,6 @@
 // Provider keys. Each is kept in VS Code's secret storage, under the name of the variable that gives it to the sidecar.
 import * as vscode from "vscode";
+import { inert } from "../shared/format";
 import type { Client } from "./client/client";
 import { folderParams, notify } from "./workbench";
 
@@ -15,6 +16,7 @@ export async function connectProvider(secrets: vscode.SecretStorage, client: Cli
   const items = providers.map((provider) => ({
     label: provider.name,
     description: provider.connected ? "connected" : provider.keyEnv ? undefined : "needs more than a key",
+    detail: provider.problem && inert(provider.problem),
     provider,
   }));
   const { provider } = (await vscode.window.showQuickPick(items, { title: "Connect a provider" })) ?? {};

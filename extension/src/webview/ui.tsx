@@ -22,6 +22,11 @@ export function IconButton({ icon, label, class: extra = "", ...rest }: IconButt
   );
 }
 
+/** A sentence of the sidecar's, which puts commands and names in backticks. */
+export function Quoting({ text }: { text: string }) {
+  return <>{text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code>{part}</code> : part))}</>;
+}
+
 interface FoldProps {
   summary: ComponentChildren;
   class?: string;

@@ -37,7 +37,7 @@ test(
     );
     const cooking = await model.next("Cook the rice");
     assert.deepEqual([`anthropic/${cooking.Model}`, cooking.Effort], [opus, "low"]);
-    const [problems, , serving] = (await model.next("Make dinner")).Messages.at(-1)?.Results ?? [];
+    const [problems, , serving] = (await model.next("Make dinner")).Last.Results ?? [];
     assertHas(problems?.Text ?? "", ".claude/agents/broken.md:", "description");
     assert.equal(serving?.IsError, true);
   }),

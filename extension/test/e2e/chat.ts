@@ -35,7 +35,7 @@ test(
     await chat.frame.getByText("menu.txt:2").waitFor();
     await chat.pick("Effort", "low");
     const opus = await chat.pick("Model", /opus/i);
-    await chat.pick("Mode", "Plan");
+    await chat.pick("Permission mode", "Plan");
     await complete(chat, "/tas", "taste");
     await complete(chat, "@MEN", "menu.txt");
     await pasteImage(chat);
@@ -44,7 +44,7 @@ test(
 
     const first = await next();
     assertHas(first.heard, "Taste it twice: @menu.txt", "bread");
-    assert.deepEqual([`anthropic/${first.Model}`, first.Effort, first.Messages[0]?.Images], [opus, "low", 1]);
+    assert.deepEqual([`anthropic/${first.Model}`, first.Effort, first.First.Images], [opus, "low", 1]);
 
     // A message that the agent has not read can be taken back.
     await chat.send("Second thoughts");
@@ -80,7 +80,7 @@ test(
     answered.use(tool("ExitPlanMode", { plan: "## Use rye" }));
     const plan = chat.frame.getByRole("region", { name: "has a plan" });
     await plan.getByRole("heading", { name: "Use rye" }).waitFor();
-    await plan.getByRole("button", { name: /ask/i }).click();
+    await plan.getByRole("button", { name: "Yes, and ask before edits" }).click();
     (await next()).use(tool("Read", { file_path: "menu.txt" }));
     (await next()).use(tool("Edit", { file_path: "menu.txt", old_string: "bread", new_string: "rye" }));
     const prompt = chat.frame.getByRole("region", { name: "needs permission" });

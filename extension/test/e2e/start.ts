@@ -17,7 +17,14 @@ test("first use: the demo needs no key, a key connects a provider, and hooks wai
   world.write({
     ".claude.json": JSON.stringify({ projects: { [repository.folder]: { hasTrustDialogAccepted: true } } }),
   });
+  // The scripted model's address alone would count as a connection.
+  world.configure({ providers: { anthropic: { disabled: true } } });
   const isHooked = () => existsSync(path.join(repository.folder, "hooked"));
+  const restarting = async (cause: () => Promise<void>) => {
+    const before = world.sidecars();
+    await cause();
+    await until("the sidecar has restarted", () => world.sidecars().some((pid) => !before.includes(pid)));
+  };
   const window = await world.open(repository);
 
   await inWindow("start", window, async () => {
@@ -36,7 +43,8 @@ test("first use: the demo needs no key, a key connects a provider, and hooks wai
     await window.choose("Anthropic");
     const input = window.page.locator(".quick-input-box input[type=password]");
     await input.fill(world.model.env.ANTHROPIC_API_KEY ?? "");
-    await input.press("Enter");
+    world.configure({});
+    await restarting(() => input.press("Enter"));
     await chat.button("Connect a provider").waitFor({ state: "hidden" });
     await chat.send("Say hello");
     (await world.model.next("Say hello")).say("Hello.");
@@ -44,14 +52,9 @@ test("first use: the demo needs no key, a key connects a provider, and hooks wai
     await chat.button("Stop everything").waitFor({ state: "hidden" });
     assert.equal(isHooked(), false);
 
-    const before = world.sidecars();
     await window.command("Workspaces: Manage Workspace Trust");
-    await window.page
-      .locator(".workspace-trust-editor")
-      .getByRole("button", { name: /^Trust/ })
-      .first()
-      .click();
-    await until("the sidecar has restarted", () => world.sidecars().some((pid) => !before.includes(pid)));
+    const trust = window.page.locator(".workspace-trust-editor").getByRole("button", { name: /^Trust/ });
+    await restarting(() => trust.first().click());
     await chat.send("Once more");
     await world.model.next("Say hello");
     assert.equal(isHooked(), true);

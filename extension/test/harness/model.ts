@@ -29,8 +29,8 @@ interface Request {
   ID: number;
   Model: string;
   Effort: string;
-  Tools: string[] | null;
-  Messages: Message[];
+  First: Message;
+  Last: Message;
 }
 
 /** One request of a session, which waits for its reply. */
@@ -52,8 +52,8 @@ export function agent(description: string, prompt: string, type = "general-purpo
   return tool("Agent", { description, prompt, subagent_type: type });
 }
 
-function textOf(message: Message | undefined): string {
-  return [...(message?.Results ?? []).map(({ Text }) => Text), ...(message?.Texts ?? [])].join("\n");
+function textOf(message: Message): string {
+  return [...(message.Results ?? []).map(({ Text }) => Text), ...(message.Texts ?? [])].join("\n");
 }
 
 export interface Model {
@@ -81,8 +81,8 @@ export async function startModel(program: string): Promise<Model> {
     const reply = (given: Reply) => void child.stdin.write(JSON.stringify({ ID: request.ID, Reply: given }) + "\n");
     waiting.add({
       ...request,
-      task: textOf(request.Messages[0]),
-      heard: textOf(request.Messages.at(-1)),
+      task: textOf(request.First),
+      heard: textOf(request.Last),
       reply,
       say: (Text) => reply({ Text }),
       use: (...Calls) => reply({ Calls }),

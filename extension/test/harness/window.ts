@@ -78,22 +78,42 @@ export class Window {
     return this.chat();
   }
 
-  async command(title: string): Promise<void> {
-    await this.page.locator(".command-center-center").click();
-    await this.page.locator(".quick-input-box input").fill(`>${title}`);
-    await this.choose(title);
+  command(title: string): Promise<void> {
+    return this.quickOpen(`>${title}`, title);
+  }
+
+  async openFile(name: string): Promise<void> {
+    await this.quickOpen(name, name);
+    await this.tab(name).waitFor();
   }
 
   /** Clicks a row of the open quick pick. */
   async choose(label: string): Promise<void> {
-    await this.page.locator(".quick-input-list").getByText(label, { exact: true }).first().click();
+    await until(`"${label}" is offered`, () => this.clickIfOffered(label));
   }
 
-  async openFile(name: string): Promise<void> {
-    await this.page.locator(".command-center-center").click();
-    await this.page.locator(".quick-input-box input").fill(name);
-    await this.choose(name);
-    await this.tab(name).waitFor();
+  /** The palette closes whenever a view takes the focus, and lists only what was known as it opened, so it is retried. */
+  private async quickOpen(typed: string, label: string): Promise<void> {
+    let tries = 0;
+    await until(`"${label}" is offered`, async () => {
+      if (tries++ % 20 === 0) {
+        await this.page.locator(".command-center-quick-pick").dispatchEvent("click");
+        await this.page.locator(".quick-input-box input").evaluate((input: HTMLInputElement, text) => {
+          input.value = text;
+          input.dispatchEvent(new Event("input"));
+        }, typed);
+      }
+      return this.clickIfOffered(label);
+    });
+  }
+
+  /** Looks and clicks in one step, so that the click happens exactly once. */
+  private clickIfOffered(label: string): Promise<boolean> {
+    return this.page.locator(".quick-input-list .label-name").evaluateAll((rows: HTMLElement[], wanted) => {
+      const row = rows.find((each) => each.textContent === wanted && each.checkVisibility());
+      row?.click();
+      return row !== undefined;
+    }, label);
   }
 
   /** The webview that has what `look` finds. */

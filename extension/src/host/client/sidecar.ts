@@ -4,7 +4,13 @@ import { spawn, type ChildProcess } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
-import { createMessageConnection, ResponseError, type MessageConnection } from "vscode-jsonrpc/node";
+import {
+  ConnectionError,
+  createMessageConnection,
+  ErrorCodes,
+  ResponseError,
+  type MessageConnection,
+} from "vscode-jsonrpc/node";
 import { errorCodes, protocolVersion } from "../../protocol.gen";
 import type { AgentMeta, AgentRequests, ClientNotifications, ClientRequests } from "../../protocol.gen";
 import { errorText } from "../../shared/format";
@@ -55,11 +61,20 @@ export function hasCode(error: unknown, code: number): error is ResponseError<un
   return error instanceof ResponseError && error.code === code;
 }
 
+function isCutOff(error: unknown): boolean {
+  return (
+    error instanceof ConnectionError ||
+    [ErrorCodes.PendingResponseRejected, ErrorCodes.MessageWriteError].some((code) => hasCode(error, code))
+  );
+}
+
 export class Sidecar {
   status: Status = { kind: "idle" };
   readonly changed = new Signal();
   private process?: ChildProcess;
   private connection?: Promise<MessageConnection>;
+  /** How the latest process ended, with the last line that it logged. */
+  private ending = Promise.resolve("");
   private deaths: number[] = [];
 
   constructor(
@@ -74,6 +89,7 @@ export class Sidecar {
       try {
         return await connection.sendRequest(method, params);
       } catch (error) {
+        if (isCutOff(error)) throw new Error("Brood stopped before it answered. Try again.", { cause: error });
         if (!hasCode(error, errorCodes.busy)) throw error;
         await sleep(50);
       }
@@ -125,7 +141,7 @@ export class Sidecar {
       return connection;
     } catch (error) {
       void this.end();
-      const text = `Brood could not start: ${errorText(error)}`;
+      const text = `Brood could not start: ${isCutOff(error) ? await this.ending : errorText(error)}`;
       this.log(text);
       this.set({ kind: "failed", text });
       throw new Error(text, { cause: error });
@@ -137,7 +153,14 @@ export class Sidecar {
     await once(child, "spawn");
     this.process = child;
     let lastWords = "";
-    createInterface(child.stderr).on("line", (line) => this.log((lastWords = line)));
+    const lines = createInterface(child.stderr).on("line", (line) => this.log((lastWords = line)));
+    const logged = once(lines, "close");
+    this.ending = once(child, "exit").then(async () => {
+      // A process that it started may still hold its log open.
+      await Promise.race([logged, sleep(EXIT_GRACE_MS, undefined, { ref: false })]);
+      return `${lastWords} (${child.signalCode ?? `exit code ${child.exitCode ?? 0}`})`.trim();
+    });
+    void this.ending.then((ending) => this.log(`The sidecar ended: ${ending}`));
 
     const connection = createMessageConnection(child.stdout, child.stdin);
     for (const [method, handle] of Object.entries(this.handlers.notifications))
@@ -145,20 +168,18 @@ export class Sidecar {
     for (const [method, handle] of Object.entries(this.handlers.requests))
       connection.onRequest<unknown, unknown>(method, handle);
     connection.listen();
-    child.once("exit", (code, signal) => {
-      const cause = signal ?? `exit code ${code ?? 0}`;
-      this.log(`The sidecar ended (${cause}).`);
-      if (this.process === child && this.status.kind === "up") this.revive(`${cause}. ${lastWords}`);
+    child.once("exit", () => {
+      if (this.process === child && this.status.kind === "up") this.revive();
       connection.dispose();
     });
     return connection;
   }
 
-  private revive(cause: string): void {
+  private revive(): void {
     this.deaths = [...this.deaths.filter((at) => at > Date.now() - 60_000), Date.now()];
     if (this.deaths.length >= MAX_DEATHS) {
       void this.stop();
-      this.set({ kind: "failed", text: `Brood stopped ${MAX_DEATHS} times in a minute: ${cause}` });
+      this.set({ kind: "failed", text: `Brood stopped ${MAX_DEATHS} times in a minute. Its log says why.` });
       return;
     }
     // A failure to start is told through the status.

@@ -4,19 +4,13 @@ import type { Ask, Diff as Change, Option } from "../../protocol.gen";
 import { act } from "../host";
 import { Diff, patchOf } from "../text/Diff";
 import { Markdown } from "../text/Markdown";
-import { Icon, IconButton, memo } from "../ui";
+import { Icon, IconButton, memo, Quoting } from "../ui";
 import { Questions } from "./Questions";
 import { useChat } from "./store";
 import { commandOf, Input } from "./ToolCall";
 
 function ChangeView({ change }: { change: Change }) {
   return <Diff patch={useMemo(() => patchOf(change.oldText ?? "", change.newText), [change])} />;
-}
-
-/** The sidecar's reason for asking, which quotes commands in backticks. */
-function Reason({ text }: { text: string }) {
-  const parts = text.split(/`([^`]+)`/).map((part, index) => (index % 2 ? <code>{part}</code> : part));
-  return <div class="muted verbatim small">{parts}</div>;
 }
 
 function Decision({ ask }: { ask: Ask }) {
@@ -33,7 +27,11 @@ function Decision({ ask }: { ask: Ask }) {
         {ask.kind === "plan" && <Markdown text={ask.detail ?? ""} />}
         {ask.kind === "permission" &&
           (ask.diff ? <ChangeView change={ask.diff} /> : <Input tool={ask.tool} input={ask.input} />)}
-        {ask.kind !== "plan" && ask.detail && <Reason text={ask.detail} />}
+        {ask.kind !== "plan" && ask.detail && (
+          <div class="muted verbatim small">
+            <Quoting text={ask.detail} />
+          </div>
+        )}
       </div>
       <div class="buttons">
         {options.map((option, index) => (

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import type { CardState } from "../../protocol.gen";
 import { act } from "../host";
-import { Icon, IconButton } from "../ui";
+import { Icon, IconButton, Quoting } from "../ui";
 import { useChat } from "./store";
 
 interface BannerProps {
@@ -95,7 +95,7 @@ export function Banners() {
           tone={hasError ? "failed" : "waiting"}
           onDismiss={() => act("dismissNotices")}
         >
-          {notices.map(({ text }) => text).join("\n")}
+          <Quoting text={notices.map(({ text }) => text).join("\n")} />
         </Banner>
       )}
     </div>

@@ -1,7 +1,7 @@
 // The history. It opens on its last page, loads older ones as they near the view, and follows the end.
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { act } from "../host";
-import { Icon, IconButton, memo } from "../ui";
+import { Icon, IconButton, memo, Quoting } from "../ui";
 import { Banner } from "./Banners";
 import { ownCard, type Row } from "./model";
 import { RowView } from "./Row";
@@ -83,7 +83,7 @@ function Status() {
   if (cause) {
     return (
       <Banner icon="error" tone="failed">
-        {cause}
+        <Quoting text={cause} />
       </Banner>
     );
   }

@@ -1,18 +1,13 @@
 // Markdown becomes elements from a fixed list, straight from the parser's tokens. No HTML is ever parsed.
-import markdownIt, { type Token } from "markdown-it";
+import type { Token } from "markdown-it";
 import { createContext, h, type ComponentChild, type ComponentChildren } from "preact";
-import { useContext, useMemo } from "preact/hooks";
+import { useContext, useRef } from "preact/hooks";
 import { fileIn, linkOf, type Link } from "../../shared/links";
 import { memo } from "../ui";
+import { extended, parser, type Block, type Parsed } from "./blocks";
 import { Code } from "./Code";
 
 export const OpenLink = createContext<(link: Link) => void>(() => undefined);
-
-const parser = markdownIt({ html: false, linkify: true, breaks: true });
-// "main.py" and "README.md" are files here, not sites in Paraguay and Moldova.
-parser.linkify.set({ fuzzyLink: false, fuzzyEmail: false });
-// linkOf is the one judge of targets.
-parser.validateLink = () => true;
 
 const tags = new Set("p h1 h2 h3 h4 h5 h6 ul ol li blockquote table thead tbody tr th td strong em s".split(" "));
 
@@ -98,34 +93,14 @@ function elements(tokens: Token[]): ComponentChild[] {
   return children;
 }
 
-interface Block {
-  line: number;
-  tokens: Token[];
-}
-
-function blocksOf(lines: string[], from: number): Block[] {
-  const blocks: Block[] = [];
-  for (const token of parser.parse(lines.slice(from).join("\n"), {})) {
-    if (token.level === 0 && token.map) blocks.push({ line: from + token.map[0], tokens: [] });
-    blocks.at(-1)?.tokens.push(token);
-  }
-  return blocks;
-}
-
 const BlockView = memo(({ block }: { block: Block }) => <>{elements(block.tokens)}</>);
 
-/** While text streams, only its last two blocks can still change, so only they are parsed and drawn again. */
 export const Markdown = memo(({ text }: { text: string }) => {
-  const last = useMemo(() => ({ text: "", blocks: [] as Block[] }), []);
-  const definesLinks = /^ {0,3}\[[^\]\n]+\]:/m.test(text); // those reach back into earlier blocks
-  const grows = text.startsWith(last.text) && !definesLinks;
-  const settled = grows ? last.blocks.slice(0, -2) : [];
-  const from = settled.length > 0 ? (last.blocks[settled.length]?.line ?? 0) : 0;
-  last.blocks = [...settled, ...blocksOf(text.split(/\r\n?|\n/), from)];
-  last.text = text;
+  const parsed = useRef<Parsed>(undefined);
+  parsed.current = extended(parsed.current, text);
   return (
     <div class="markdown">
-      {last.blocks.map((block) => (
+      {parsed.current.blocks.map((block) => (
         <BlockView key={block.line} block={block} />
       ))}
     </div>

@@ -14,8 +14,7 @@ import (
 type request struct {
 	ID            int
 	Model, Effort string
-	Tools         []string
-	Messages      []scripted.Message
+	First, Last   scripted.Message
 }
 
 type answer struct {
@@ -30,10 +29,7 @@ type relay struct {
 }
 
 func (r *relay) play(asked *scripted.Request) scripted.Reply {
-	out := request{Model: asked.Model, Effort: asked.Effort, Messages: asked.Messages}
-	for _, tool := range asked.Tools {
-		out.Tools = append(out.Tools, tool.Name)
-	}
+	out := request{Model: asked.Model, Effort: asked.Effort, First: asked.Messages[0], Last: asked.Messages[len(asked.Messages)-1]}
 	reply := make(chan scripted.Reply, 1)
 	r.mu.Lock()
 	out.ID = len(r.waiting)
