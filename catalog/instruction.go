@@ -206,7 +206,8 @@ func (g *gathering) take(list []Instruction, p place, path, text string, hops in
 		if imported == "" || g.taken[canonical(imported)] {
 			continue
 		}
-		at := Origin{Path: path, Line: 1 + strings.Count(text[:strings.Index(text, "@"+rest)], "\n")}
+		before, _, _ := strings.Cut(text, "@"+rest)
+		at := Origin{Path: path, Line: 1 + strings.Count(before, "\n")}
 		if p.confine != "" && !within(p.confine, canonical(imported)) {
 			g.report(Error, at, "the import of %s is skipped: it lies outside %s; import it from your own ~/.claude/CLAUDE.md", imported, p.confine)
 		} else if hops == maxImportHops {
