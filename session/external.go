@@ -237,7 +237,7 @@ func (r *run) resolveLateTool(ctx context.Context, call transcript.Block) (trans
 		return call, fmt.Errorf("no note has announced a tool named %q. Call the tools of your list directly", prompt.Line(in.Tool, maxTitle))
 	}
 	if !gjson.ParseBytes(in.Input).IsObject() {
-		return call, fmt.Errorf("the tool did not run: give UseTool an object as input.\n%s", t.definition())
+		return call, fmt.Errorf("the tool did not run: give UseTool an object as input. Its definition:\n%s", t.definition())
 	}
 	call.Name, call.Input = t.Name, in.Input
 	return call, nil
@@ -253,7 +253,7 @@ func (r *run) awaitServerOf(ctx context.Context, name string) error {
 			case <-s.Ready:
 				return r.awaitServerOf(ctx, name)
 			case <-ctx.Done():
-				return errors.New(prompt.CallStopped)
+				return errors.New("the run was stopped while the tool's server was connecting")
 			}
 		case s.Err != nil && s.Tools == nil:
 			return s.Err

@@ -214,6 +214,18 @@ func TestA11_H2_AnAgentFilesHooksServersAndModeHoldWhileItRuns(t *testing.T) {
 	wantServers(t, log, 2, 0)
 }
 
+func TestH2_StoppingAChildWhoseServerIsConnectingIsNoFailure(t *testing.T) {
+	s := guarded(t, "default", nil)
+	program, log := stdioServer(t, filepath.Join(s.dir, "never"))
+	s.defineAgent("fitter", input{"mcpServers": []input{{"own": program}}})
+	s.open().use(coldAgent("ada", "subagent_type", "fitter", "run_in_background", false))
+	s.serverStarted(log)
+	must(t, s.Stop(s.ID()))
+	wantServers(t, log, 1, 0)
+	must(t, s.Close())
+	wantEqual(t, "the notices", s.noticeTexts(), "")
+}
+
 func TestA11_F1_TheRootsFileKeepsItsServerBetweenTurnsAndAForkGetsNoneOfIt(t *testing.T) {
 	s := guarded(t, "bypassPermissions", nil)
 	program, log := stdioServer(t, "")

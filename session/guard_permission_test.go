@@ -209,8 +209,7 @@ func TestP3_AnUntrustedRepositoryRunsAndContactsNothingUntilItIsTrusted(t *testi
 	// The same files do take effect once trusted.
 	must(t, s.Catalog().SetTrusted(true))
 	s.prompt("Again.")
-	fromProject, _ := filepath.Rel(s.dir, log)
-	s.fileHolds(fromProject, func(text string) bool { return text != "" })
+	s.serverStarted(log)
 	must(t, os.Remove(filepath.Join(s.dir, "ran")))
 	wantEqual(t, "contacted", contacts.Load() > 0, true)
 }

@@ -61,6 +61,12 @@ func stdioServer(t testing.TB, gate string) (config input, log string) {
 	return input{"command": command, "env": env}, log
 }
 
+func (s *stage) serverStarted(log string) {
+	s.t.Helper()
+	fromProject, _ := filepath.Rel(s.dir, log)
+	s.fileHolds(fromProject, func(text string) bool { return text != "" })
+}
+
 func wantServers(t testing.TB, log string, started, alive int) {
 	t.Helper()
 	if s, a := mcptest.Starts(log); s != started || a != alive {

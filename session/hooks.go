@@ -166,7 +166,7 @@ func (r *run) permissionHooks(ctx context.Context, call transcript.Block, act *a
 // obey returns the hooks' refusal, or else makes act the call with their input, which is yet to be judged.
 func (r *run) obey(event string, out hook.Outcome, call transcript.Block, act *action) error {
 	if out.Blocked {
-		return errors.New("A " + event + " hook blocked this call: " + out.Reason) //nolint:staticcheck // the model's answer
+		return errors.New("A " + event + " hook blocked this call: " + out.Reason)
 	}
 	if err := r.halted(); err != nil || out.Input == nil {
 		return err
@@ -180,38 +180,43 @@ func (r *run) obey(event string, out hook.Outcome, call transcript.Block, act *a
 	return nil
 }
 
-// postToolHooks shows hooks a call's result, which they may replace. A call that records
-// its own result holds up the next step until they have seen it, and keeps that result.
+// postToolHooks shows hooks a call's result, which they may replace.
 func (r *run) postToolHooks(ctx context.Context, call transcript.Block, act *action, res result) result {
 	if ctx.Err() != nil || r.hooksFor(hook.PostToolUse) == nil && r.hooksFor(hook.PostToolUseFailure) == nil {
 		return res
 	}
-	after := func(text string, failed bool) *string {
-		event := hook.PostToolUse
-		if failed {
-			event = hook.PostToolUseFailure
-		}
-		return r.raiseCall(ctx, event, call, act, text).Output
+	if res.pending != nil {
+		return result{pending: r.afterRecorded(ctx, call, act, res.pending)}
 	}
-	if res.pending == nil {
-		if text := after(res.Text, res.IsError); text != nil {
-			res.Text, res.Images, res.Display = cmp.Or(*text, "(A hook removed the result.)"), nil, ""
-		}
-		return res
+	if text := r.after(ctx, call, act, res.Text, res.IsError); text != nil {
+		res.Text, res.Images, res.Display = cmp.Or(*text, "(A hook removed the result.)"), nil, ""
 	}
+	return res
+}
+
+func (r *run) after(ctx context.Context, call transcript.Block, act *action, text string, failed bool) (replacement *string) {
+	event := hook.PostToolUse
+	if failed {
+		event = hook.PostToolUseFailure
+	}
+	return r.raiseCall(ctx, event, call, act, text).Output
+}
+
+// afterRecorded is for a call that records its own result. The channel holds up the next step until hooks have seen that.
+func (r *run) afterRecorded(ctx context.Context, call transcript.Block, act *action, pending <-chan struct{}) <-chan struct{} {
 	seen := make(chan struct{})
 	r.c.work.Go(func() {
 		defer close(seen)
 		select {
-		case <-res.pending:
+		case <-pending:
 		case <-ctx.Done():
 			return
 		}
-		if b, ok := r.recordedResult(call.CallID); ok && after(b.Text, b.IsError) != nil {
+		if b, ok := r.recordedResult(call.CallID); ok && r.after(ctx, call, act, b.Text, b.IsError) != nil {
 			r.c.warn("A PostToolUse hook cannot replace the result of " + call.Name + ".")
 		}
 	})
-	return result{pending: seen}
+	return seen
 }
 
 func (r *run) recordedResult(callID string) (transcript.Block, bool) {

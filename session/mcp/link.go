@@ -112,9 +112,9 @@ func (s *server) transport(ctx context.Context, l *link) (sdk.Transport, error) 
 	// The SDK follows no redirect to another origin, so the headers go only to this one.
 	client := &http.Client{Transport: &signer{life, base, headers}}
 	if s.config.Type == "sse" {
-		return &sdk.SSEClientTransport{Endpoint: s.config.URL, HTTPClient: client}, nil
+		return &sdk.SSEClientTransport{Endpoint: s.config.URL, HTTPClient: client, MaxEventSize: maxMessage}, nil
 	}
-	return &sdk.StreamableClientTransport{Endpoint: s.config.URL, HTTPClient: client}, nil
+	return &sdk.StreamableClientTransport{Endpoint: s.config.URL, HTTPClient: client, MaxEventSize: maxMessage}, nil
 }
 
 func (s *server) program(l *link) (sdk.Transport, error) {

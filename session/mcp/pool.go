@@ -144,7 +144,8 @@ type Status struct {
 func (l *Lease) Servers() (servers []Status) {
 	for _, s := range l.all() {
 		status := Status{Name: s.config.Name, Ready: s.first.ready, Pending: !s.first.settled()}
-		if c := s.attempt(); c.settled() {
+		// A server that was ended on purpose has not failed.
+		if c := s.attempt(); c.settled() && s.ctx.Err() == nil {
 			status.Err = c.err
 		}
 		offer := s.offer()

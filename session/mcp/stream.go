@@ -9,7 +9,7 @@ import (
 	"sync"
 )
 
-// maxMessage bounds one message from a server's program.
+// maxMessage bounds one message from a server.
 const maxMessage = 32 << 20
 
 // jsonLines drops the lines of a server's output that are no messages. Servers
