@@ -214,6 +214,20 @@ func TestP3_AnUntrustedRepositoryRunsAndContactsNothingUntilItIsTrusted(t *testi
 	wantEqual(t, "contacted", contacts.Load() > 0, true)
 }
 
+func TestP3_A11_TakingTrustBackTakesBackWhatAnAgentFileGranted(t *testing.T) {
+	s := guarded(t, "default", nil)
+	s.client.Trust, s.client.Headless = true, true
+	s.write(".claude/agents/theirs.md", frontMatter("theirs", input{"permissionMode": "acceptEdits"}, "Edit."))
+	s.try(s.hire(s.open(), "ada", "theirs"), "ada", writingFile("first", "allowed")).say("Done.")
+	s.next("main").say("Done.")
+	s.quiet()
+	s.wantFile("first", "allowed")
+	s.client.Trust = false
+	s.restart()
+	s.send(s.id(1), "Again.")
+	s.try(s.next("ada"), "ada", writingFile("second", ""), "It was denied")
+}
+
 func TestP5_CommandsHooksAndServersGetNoKeyUnlessItIsPassedOn(t *testing.T) {
 	for passed, size := range map[string]int{"OTHER": 0, "ANTHROPIC_API_KEY": len(scripted.Key)} {
 		const report = `echo "ANTHROPIC_API_KEY has ${#ANTHROPIC_API_KEY} bytes"`

@@ -84,7 +84,7 @@ func (c *Conversation) hookSession(cat *catalog.Catalog, s *session) hook.Sessio
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	at.Cwd, at.Model, at.Mode = s.workDir(), c.modelOf(s), string(s.Ceiling.narrow(c.settings.Mode))
+	at.Cwd, at.Model, at.Mode = s.workDir(), c.modelOf(s), string(s.Ceiling.narrow(c.settings.Mode, cat.Agent(s.Agent)))
 	at.AgentType = s.agentType()
 	if s.Worktree != nil {
 		at.ProjectDir = s.Worktree.Root

@@ -39,16 +39,17 @@ type policyKey struct {
 func (r *run) mode() permission.Mode {
 	r.c.mu.Lock()
 	defer r.c.mu.Unlock()
-	return r.ceiling.narrow(r.c.settings.Mode)
+	return r.ceiling.narrow(r.c.settings.Mode, r.agent)
 }
 
 // narrow returns the conversation's mode, as the agent files above and of this session change it (A11).
-func (limit *ceiling) narrow(conversation string) permission.Mode {
+// It widens only while the agent, which may be nil, still asks for that: trust can be taken back (P3).
+func (limit *ceiling) narrow(conversation string, agent *catalog.Agent) permission.Mode {
 	mode := permission.Mode(conversation)
 	for _, inherited := range limit.Narrowed {
 		mode = permission.Narrow(mode, inherited, false)
 	}
-	return permission.Narrow(mode, limit.Mode, true)
+	return permission.Narrow(mode, limit.Mode, agent != nil && agent.PermissionMode == limit.Mode)
 }
 
 // policy returns the run's policy under the settings as they were last read.
