@@ -163,3 +163,20 @@ func TestW12_AKilledDiscardKeepsTheWork(t *testing.T) {
 		equal(r.t, r.git("rev-parse", "refs/brood/discarded/"+result.Branch), result.Commit)
 	})
 }
+
+func TestW11_AKilledIntegrationIntoARunningChildIsNotCommittedAsItsWork(t *testing.T) {
+	r := newRepo(t)
+	outer := r.begin(r.spec("outer"))
+	s := r.spec("child")
+	s.Cwd = outer.Path
+	l := r.begin(s)
+	write(l.Path, "b.txt", "child\n")
+	end(l)
+	r.review("child")
+	r.dieIn("integrate", "written")
+	write(outer.Path, "own", "o")
+	check(outer.lock.Close())
+	check(r.m.Recover(t.Context()))
+	equal(t, r.git("diff", "--name-only", "HEAD", outer.Branch), "own")
+	must(r.integrate("child"))
+}

@@ -434,6 +434,31 @@ func TestW4_W6_AnEditToAnIncludedFileKeepsTheWorktree(t *testing.T) {
 	equal(t, []any{result.Kept, result.Ignored}, []any{true, []string{".env"}})
 }
 
+func TestW4_AnIncludedFileIsNotCommittedOnceItsRuleIsGone(t *testing.T) {
+	r := newRepo(t)
+	l := r.begin(r.specWithExtras())
+	write(l.Path, ".gitignore", "*.log\n")
+	equal(t, summary(end(l).Files), []string{"modified .gitignore"})
+	r.review("child")
+	equal(t, must(r.integrate("child")).Note, "")
+	r.noTrace()
+}
+
+func TestW4_ALinkOutlivesTheWorktreeThatItCameThrough(t *testing.T) {
+	r := newRepo(t)
+	s := r.specWithExtras()
+	s.ID = "outer"
+	outer := r.begin(s)
+	s.ID, s.Cwd = "inner", outer.Path
+	inner := r.begin(s)
+	write(inner.Path, "new", "n")
+	end(inner)
+	equal(t, end(outer).Kept, false)
+	inner = r.begin(s)
+	equal(t, []any{read(inner.Path, "node_modules/dep/.env"), inner.Linked()}, []any{"dep", []string{r.dir + "/node_modules"}})
+	end(inner)
+}
+
 func TestW4_LinksAreNeverCommitted(t *testing.T) {
 	for _, script := range [][]string{nil, {"add -A"}, {"add -A", "commit -qm all"}} {
 		r := newRepo(t)

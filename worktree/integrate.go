@@ -222,7 +222,7 @@ func (d *destination) commitMerge(ctx context.Context, r *record, h hooks, tree 
 	return commit, err
 }
 
-// retire closes the journal of a finished merge and marks the worktree for removal. If it must stay, it says why.
+// retire closes the journal of a finished merge and marks the worktree for removal. It says what stays, and why.
 func (m *Manager) retire(ctx context.Context, r *record) (note string) {
 	u := r.Update
 	r.Update, r.Review = nil, nil
@@ -230,14 +230,18 @@ func (m *Manager) retire(ctx context.Context, r *record) (note string) {
 	switch {
 	case err != nil || s.head != u.Merged:
 		note = "The worktree was changed during the merge, so it is kept."
-	case u.Submodules && exists(filepath.Join(r.GitDir, "modules")):
+	case u.Submodules && len(m.unpushed(ctx, r)) > 0:
 		note = "The worktree is kept, because it may have the only copy of a submodule's new commits. Push them, then discard it."
 	default:
-		r.Phase, r.Tip = removing, u.Merged
+		if note, err = m.salvage(ctx, r, s, u.Merged); err != nil {
+			note = fmt.Sprintf("The worktree is kept, because %v.", err)
+		} else {
+			r.Phase, r.Tip = removing, u.Merged
+		}
 	}
 	if err := m.save(r); err != nil {
 		r.Phase = idle
-		return fmt.Sprintf("The worktree could not be removed yet: %v.", err)
+		return fmt.Sprintf("%s The worktree could not be removed yet: %v.", note, err)
 	}
 	return note
 }

@@ -39,6 +39,12 @@ func TestW10_OtherKindsOfParent(t *testing.T) {
 		"sparse":      func(r *repo) { r.git("sparse-checkout", "set", "--sparse-index", "other") },
 		"SHA-256":     func(r *repo) { *r = *newRepo(r.t, "--object-format=sha256") },
 		"linked":      func(r *repo) { r.git("worktree", "add", "-q", "../linked"); r.dir = r.home + "/linked" },
+		"linked to a bare repository": func(r *repo) {
+			r.clone("--bare")
+			r.git("worktree", "add", "-q", "../linked", "main")
+			r.dir = r.home + "/linked"
+		},
+		"a submodule": func(r *repo) { r.addSubmodule(); r.dir += "/lib" },
 		"reftable": func(r *repo) {
 			if _, err := r.try(r.dir, "refs", "migrate", "--ref-format=reftable"); err != nil {
 				r.t.Skip("this git has no reftable")

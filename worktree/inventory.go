@@ -45,8 +45,10 @@ type record struct {
 	Submodules []string `json:"submodules,omitempty"`
 	// Provided has a fingerprint of each ignored path that was there before the child began.
 	Provided map[string]string `json:"provided,omitempty"`
-	Review   *recordedReview   `json:"review,omitempty"`
-	Update   *update           `json:"update,omitempty"`
+	// Included are those of them that .worktreeinclude brought. They count as ignored whatever becomes of their rule.
+	Included []string        `json:"included,omitempty"`
+	Review   *recordedReview `json:"review,omitempty"`
+	Update   *update         `json:"update,omitempty"`
 	// Tip is the commit at which the branch may be deleted, while removing.
 	Tip string `json:"tip,omitempty"`
 }

@@ -176,7 +176,7 @@ func (l *Lease) Linked() (folders []string) {
 	select {
 	case <-l.filled:
 		for _, link := range l.record.Links {
-			folders = append(folders, filepath.Join(l.Parent, link))
+			folders = append(folders, l.record.linkTarget(link))
 		}
 	default:
 	}
@@ -230,7 +230,7 @@ func (m *Manager) Settle(ctx context.Context, id string) (Result, error) {
 			return Result{}, err
 		}
 		files, err := m.differ(r).names(ctx, r.Base, s.head)
-		return Result{Info: r.Info, Commit: s.head, Files: files, Ignored: r.newIgnored(s), Kept: true}, err
+		return Result{Info: r.Info, Commit: s.head, Files: files, Ignored: m.uncommitted(ctx, r, s), Kept: true}, err
 	})
 }
 

@@ -97,14 +97,20 @@ func (m *Manager) repo(r *record) git  { return m.git(r.Common, "").with("--git-
 
 // target returns the checkout that the work goes into: the parent's, or the
 // person's once a parent that was itself a child has lost its worktree.
-func (r *record) target() (location, error) {
-	for _, root := range []string{r.Parent, r.Origin} {
+func (w Info) target() (location, error) {
+	for _, root := range []string{w.Parent, w.Origin} {
 		if at, ok := checkoutAt(root); root != "" && ok {
 			return at, nil
 		}
 	}
-	return location{}, refuse(NoRepository, "The checkout that this worktree came from, "+Quote(r.Parent)+", is gone",
-		"Put it back, or merge the branch "+r.Branch+" by hand.")
+	return location{}, refuse(NoRepository, "The checkout that this worktree came from, "+Quote(w.Parent)+", is gone",
+		"Put it back, or merge the branch "+w.Branch+" by hand.")
+}
+
+// Destination is the root of the checkout that the work would go into now, or empty if that is gone.
+func (w Info) Destination() string {
+	at, _ := w.target()
+	return at.root
 }
 
 // Recover finishes whatever dead processes left: creations, runs, integrations and removals. Call it in the background at start-up.
@@ -146,6 +152,9 @@ func (m *Manager) reconcile(ctx context.Context, id string) (*record, error) {
 		if err := m.recoverUpdate(ctx, r); err != nil {
 			return nil, err
 		}
+	}
+	if err := m.awaitUpdate(ctx, r); err != nil {
+		return nil, err
 	}
 	if r.Phase == running || r.Phase == settling {
 		if err := m.enter(r, settling); err != nil {

@@ -1,6 +1,7 @@
 package worktree
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -19,7 +20,7 @@ const setupTimeout = 10 * time.Minute
 // provide adds what a checkout lacks (W4), and notes it so that it is not taken for the child's work.
 func (l *Lease) provide(ctx context.Context) error {
 	r := l.record
-	r.Links, r.Provided = nil, nil
+	r.Links, r.Provided, r.Included = nil, nil, nil
 	if err := l.findSubmodules(ctx); err != nil {
 		return err
 	}
@@ -38,7 +39,7 @@ func (l *Lease) provide(ctx context.Context) error {
 			return err
 		}
 	}
-	if included || setup {
+	if len(included) > 0 || setup {
 		s, err := l.m.inspect(ctx, r)
 		if err != nil {
 			return err
@@ -46,6 +47,11 @@ func (l *Lease) provide(ctx context.Context) error {
 		r.Provided = map[string]string{}
 		for _, path := range s.ignored {
 			r.Provided[path] = fingerprint(filepath.Join(r.Path, path))
+			// Git lists paths in order, so those in a folder begin where the folder's name would go.
+			_, isFile := slices.BinarySearch(included, "./"+path)
+			if i, _ := slices.BinarySearch(included, "./"+path+"/"); isFile || i < len(included) && within(included[i], "./"+path) {
+				r.Included = append(r.Included, path)
+			}
 		}
 	}
 	// The parent may work in a folder that has no tracked file.
@@ -76,7 +82,7 @@ func (l *Lease) link() error {
 			return refuse(Invalid, "worktree.symlinkDirectories names something that is not a folder inside the repository",
 				"Use paths from the repository's root, such as node_modules.", name)
 		}
-		target, link := filepath.Join(l.parent.root, dir), filepath.Join(r.Path, dir)
+		target, link := r.linkTarget(dir), filepath.Join(r.Path, dir)
 		if info, err := os.Stat(target); err != nil || !info.IsDir() || exists(link) || blocker(r.Path, dir) != "" {
 			continue
 		}
@@ -88,16 +94,19 @@ func (l *Lease) link() error {
 	return nil
 }
 
+// linkTarget is in the person's checkout even for a child of a child, whose parent's worktree may go first.
+func (r *record) linkTarget(dir string) string { return filepath.Join(cmp.Or(r.Origin, r.Parent), dir) }
+
 // include copies the files that .worktreeinclude names. They must be ignored in
 // the worktree as well as in the parent, or a secret would be committed.
-func (l *Lease) include(ctx context.Context) (copied bool, err error) {
+func (l *Lease) include(ctx context.Context) (copied []string, err error) {
 	r, parent := l.record, l.m.git(l.parent.root, "")
 	if info, err := os.Stat(filepath.Join(l.parent.root, ".worktreeinclude")); err != nil || !info.Mode().IsRegular() {
-		return false, nil
+		return nil, nil
 	}
 	paths, err := parent.list(ctx, "ls-files", "-z", "--others", "--ignored", "--exclude-from=.worktreeinclude")
 	if err != nil {
-		return false, err
+		return nil, err
 	}
 	paths = slices.DeleteFunc(paths, func(p string) bool {
 		return strings.HasSuffix(p, "/") || blocker(r.Path, p) != "" || exists(filepath.Join(r.Path, p))
@@ -107,22 +116,22 @@ func (l *Lease) include(ctx context.Context) (copied bool, err error) {
 	}
 	for _, g := range []git{parent, l.m.child(r)} {
 		if len(paths) == 0 {
-			return false, nil
+			return nil, nil
 		}
 		if paths, err = g.paths(paths).list(ctx, "check-ignore", "--no-index", "-z", "--stdin"); err != nil && !saidNo(err) {
-			return false, err
+			return nil, err
 		}
 	}
 	for _, p := range paths {
 		to := filepath.Join(r.Path, p)
 		if err := errors.Join(ctx.Err(), os.MkdirAll(filepath.Dir(to), 0o777)); err != nil {
-			return false, err
+			return nil, err
 		}
 		if err := copyFile(filepath.Join(l.parent.root, p), to); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return false, err
+			return nil, err
 		}
 	}
-	return len(paths) > 0, nil
+	return paths, nil
 }
 
 func (l *Lease) setUp(ctx context.Context) error {

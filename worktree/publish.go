@@ -44,8 +44,10 @@ func (u *update) scratch(name string) string {
 
 func (u *update) indexLock() string { return filepath.Join(u.GitDir, "index.lock") }
 
+const markStart = "Brood is updating this checkout to "
+
 // mark is the content of the index lock, by which recovery knows it from anyone else's.
-func (u *update) mark() string { return "Brood is updating this checkout to " + u.New + "\n" }
+func (u *update) mark() string { return markStart + u.New + "\n" }
 
 // publish carries out an update. On success the journal is still open, for the caller to close.
 func (m *Manager) publish(ctx context.Context, r *record, u *update) error {

@@ -25,6 +25,9 @@ func (m *Manager) Discard(ctx context.Context, id string) (Discarded, error) {
 		if err := m.repo(r).asBrood().do(ctx, "update-ref", d.Ref, d.Commit); err != nil {
 			return Discarded{}, err
 		}
+		if d.Note, err = m.salvage(ctx, r, s, r.Tip); err != nil {
+			return Discarded{}, err
+		}
 		if err := m.enter(r, removing); err != nil {
 			return Discarded{}, err
 		}
@@ -86,7 +89,10 @@ func (m *Manager) deleteBranch(ctx context.Context, r *record) error {
 
 // unregister deletes the worktree's git folder, even one that `git worktree add` named and then was killed.
 func (m *Manager) unregister(r *record) error {
-	dirs := []string{r.GitDir}
+	var dirs []string
+	if !r.movedAway() {
+		dirs = append(dirs, r.GitDir)
+	}
 	if parent, err := filepath.EvalSymlinks(m.dir); err == nil {
 		entries, _ := os.ReadDir(filepath.Join(r.Common, "worktrees"))
 		for _, e := range entries {
@@ -105,6 +111,12 @@ func (m *Manager) unregister(r *record) error {
 		}
 	}
 	return removeAll(r.aside())
+}
+
+// movedAway says that the git folder now serves a checkout elsewhere, as after `git worktree move`. That one is the person's.
+func (r *record) movedAway() bool {
+	back, ok := readPointer(filepath.Join(r.GitDir, "gitdir"), "")
+	return ok && exists(back) && !sameFile(back, filepath.Join(r.Path, ".git"))
 }
 
 func (m *Manager) trash() string { return filepath.Join(m.dir, ".trash") }

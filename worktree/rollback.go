@@ -32,6 +32,19 @@ func (m *Manager) recoverUpdate(ctx context.Context, r *record) error {
 	return m.save(r)
 }
 
+// awaitUpdate sees to its end an update of the worktree itself by a child's child: half of one is not the child's work.
+func (m *Manager) awaitUpdate(ctx context.Context, r *record) error {
+	if held, _ := os.ReadFile(filepath.Join(r.GitDir, "index.lock")); !bytes.HasPrefix(held, []byte(markStart)) {
+		return nil
+	}
+	lock, err := m.lockShared(ctx, r.Common)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	return m.undoAbandoned(ctx, r)
+}
+
 // undoAbandoned clears the repository of other worktrees' updates. The caller has
 // its lock, so they are dead ones. Their records wait for their own recovery.
 func (m *Manager) undoAbandoned(ctx context.Context, r *record) error {

@@ -17,7 +17,11 @@ import (
 // settle ends a run (W6). It leaves the record idle, or removing if there is no work in it.
 func (m *Manager) settle(ctx context.Context, r *record) (Result, error) {
 	result := Result{Info: r.Info, Kept: true}
-	s, err := m.inspect(ctx, r)
+	var s status
+	err := m.awaitUpdate(ctx, r)
+	if err == nil {
+		s, err = m.inspect(ctx, r)
+	}
 	if err == nil {
 		result.Commit, result.Files, err = m.commit(ctx, r, s)
 	}
@@ -34,12 +38,19 @@ func (m *Manager) settle(ctx context.Context, r *record) (Result, error) {
 		return result, errors.Join(err, m.enter(r, idle))
 	}
 	m.reached("committed")
-	result.Ignored = append(r.newIgnored(s), s.nested...)
+	result.Ignored = m.uncommitted(ctx, r, s)
 	if result.Commit != r.Base || len(result.Ignored) > 0 || len(s.entries) > 0 {
 		return result, m.enter(r, idle)
 	}
 	result.Kept, r.Tip = false, r.Base
 	return result, m.enter(r, removing)
+}
+
+// uncommitted names what a run left that its branch cannot hold.
+func (m *Manager) uncommitted(ctx context.Context, r *record, s status) []string {
+	paths := slices.Concat(r.newIgnored(s), s.nested, m.unpushed(ctx, r))
+	slices.Sort(paths)
+	return slices.Compact(paths)
 }
 
 // commit puts all that the worktree has on its branch, wherever the child left

@@ -25,6 +25,7 @@ type entry struct {
 	path string
 	// deleted is true if the file is missing, and staged if the index already agrees with it.
 	deleted, staged bool
+	untracked       bool
 }
 
 // submodules keeps git out of an untrusted folder's submodules, each of which has settings of its own.
@@ -59,7 +60,7 @@ func (g git) status(ctx context.Context, options ...string) (s status, err error
 				s.entries = append(s.entries, entry{path: f[9], deleted: f[5] == "000000"})
 			}
 		case "?":
-			s.entries = append(s.entries, entry{path: rest})
+			s.entries = append(s.entries, entry{path: rest, untracked: true})
 		case "!":
 			s.ignored = append(s.ignored, strings.TrimSuffix(rest, "/"))
 		}
@@ -74,6 +75,17 @@ func (s status) paths() []string {
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths)
+}
+
+// ignore takes untracked files at or under paths for ignored ones, so that a child's edit to .gitignore commits no secret (W4).
+func (s *status) ignore(paths []string) {
+	for _, path := range paths {
+		before := len(s.entries)
+		s.entries = slices.DeleteFunc(s.entries, func(e entry) bool { return e.untracked && within(e.path, path) })
+		if len(s.entries) < before {
+			s.ignored = append(slices.DeleteFunc(s.ignored, func(p string) bool { return within(p, path) }), path)
+		}
+	}
 }
 
 // inspect returns a worktree's status, its linked folders aside. One whose folder is gone is as clean as its branch.
@@ -101,6 +113,7 @@ func (m *Manager) inspect(ctx context.Context, r *record) (s status, err error) 
 		}
 		return nested || isLink(e.path)
 	})
+	s.ignore(r.Included)
 	for _, dir := range r.Submodules {
 		// Git says nothing of files in a submodule that was never initialised.
 		if files, _ := os.ReadDir(filepath.Join(r.Path, dir)); len(files) > 0 && !exists(filepath.Join(r.Path, dir, ".git")) && m.isSubmodule(ctx, r, dir) {

@@ -104,7 +104,7 @@ type Result struct {
 	// Commit is the tip of the branch, and Files its difference from the base, with no lines counted.
 	Commit string
 	Files  []Change
-	// Ignored are new ignored paths and nested repositories: they are not committed, and they keep the worktree.
+	// Ignored are new ignored paths, nested repositories and submodules with unpushed commits: they are not committed, and they keep the worktree.
 	Ignored []string
 	// Kept is false if nothing changed, and the worktree is being removed.
 	Kept bool
@@ -116,7 +116,7 @@ type Review struct {
 	Commit string `json:"reviewedCommit"`
 	// Digest is the SHA-256 of the whole diff, the same on every page.
 	Digest string `json:"diffSha256"`
-	// Files and Ignored come with the first page. Ignored are new ignored paths, which are deleted with the worktree.
+	// Files and Ignored come with the first page. Ignored are new ignored paths, which are not merged.
 	Files   []Change `json:"files"`
 	Ignored []string `json:"ignored,omitempty"`
 	Diff    string   `json:"diff"`
@@ -142,6 +142,8 @@ type Integration struct {
 type Discarded struct {
 	Ref    string `json:"ref"`
 	Commit string `json:"commit"`
+	// Note says where the work that no commit holds was put.
+	Note string `json:"note,omitempty"`
 }
 
 // A Comment is the person's remark on lines of a diff (W14).
@@ -190,21 +192,25 @@ type Refusal struct {
 	Remedy string `json:"remedy"`
 }
 
-// maxNamed bounds the files that an error's text names; Files has them all.
+// maxNamed bounds the files that a message names; a Refusal's Files has them all.
 const maxNamed = 50
 
 func (r *Refusal) Error() string {
 	if len(r.Files) == 0 {
 		return r.Problem + ". " + r.Remedy
 	}
+	return r.Problem + ": " + quoteAll(r.Files) + ". " + r.Remedy
+}
+
+func quoteAll(files []string) string {
 	var names []string
-	for _, f := range r.Files[:min(len(r.Files), maxNamed)] {
+	for _, f := range files[:min(len(files), maxNamed)] {
 		names = append(names, Quote(f))
 	}
-	if more := len(r.Files) - maxNamed; more > 0 {
+	if more := len(files) - maxNamed; more > 0 {
 		names = append(names, fmt.Sprintf("and %d more", more))
 	}
-	return r.Problem + ": " + strings.Join(names, ", ") + ". " + r.Remedy
+	return strings.Join(names, ", ")
 }
 
 // Quote returns a name as it is, or in Go's quotes if it could pass for more than a name.

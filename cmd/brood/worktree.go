@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -78,6 +79,13 @@ func (c *worktreeCall) show(result any, format string, args ...any) error {
 	return err
 }
 
+// remark tells of what an operation left behind, if anything.
+func (c *worktreeCall) remark(note string) {
+	if note != "" {
+		fmt.Fprintln(c.err, terminal.Clean(note))
+	}
+}
+
 func changeLines(files []worktree.Change) string {
 	var b strings.Builder
 	for _, c := range files {
@@ -116,7 +124,7 @@ func (c *worktreeCall) review(ctx context.Context) error {
 	}
 	ignored := ""
 	if len(review.Ignored) > 0 {
-		ignored = fmt.Sprintf("Ignored files, which are not merged and are deleted with the worktree: %q\n", review.Ignored)
+		ignored = fmt.Sprintf("Ignored files, which are not merged: %q\n", review.Ignored)
 	}
 	err = c.show(review, "%s, against base %.12s\nreviewed_commit: %s\ndiff_sha256: %s\n%s%s\n",
 		terminal.Line(review.Task), review.Base, review.Commit, review.Digest, changeLines(review.Files), ignored)
@@ -135,14 +143,12 @@ func (c *worktreeCall) review(ctx context.Context) error {
 
 func (c *worktreeCall) integrate(ctx context.Context) error {
 	where := c.host.catalog
-	where.Cwd = c.target.Parent
+	where.Cwd = cmp.Or(c.target.Origin, c.target.Parent)
 	done, err := c.Integrate(ctx, c.target.ID, worktree.Approval{}, c.trust || catalog.Load(where).Trusted)
 	if err != nil {
 		return err
 	}
-	if done.Note != "" {
-		fmt.Fprintln(c.err, terminal.Clean(done.Note))
-	}
+	c.remark(done.Note)
 	return c.show(done, "Merged into %s as %.12s.\n%s", done.Into, done.Commit, changeLines(done.Files))
 }
 
@@ -151,7 +157,7 @@ func (c *worktreeCall) apply(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return c.show(files, "Applied to %s, uncommitted:\n%s", c.target.Parent, changeLines(files))
+	return c.show(files, "Applied to %s, uncommitted:\n%s", c.target.Destination(), changeLines(files))
 }
 
 func (c *worktreeCall) discard(ctx context.Context) error {
@@ -159,6 +165,7 @@ func (c *worktreeCall) discard(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	c.remark(kept.Note)
 	return c.show(kept, "Discarded. Its last commit, %.12s, is kept as %s.\n", kept.Commit, kept.Ref)
 }
 

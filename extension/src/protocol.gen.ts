@@ -807,6 +807,8 @@ export interface WorktreeComment {
 export interface WorktreeDiscarded {
   ref: string;
   commit: string;
+  /** Note says where the work that no commit holds was put. */
+  note?: string;
 }
 
 /** An Integration is a finished merge (W10). */
@@ -863,7 +865,7 @@ export interface WorktreeReview {
   reviewedCommit: string;
   /** Digest is the SHA-256 of the whole diff, the same on every page. */
   diffSha256: string;
-  /** Files and Ignored come with the first page. Ignored are new ignored paths, which are deleted with the worktree. */
+  /** Files and Ignored come with the first page. Ignored are new ignored paths, which are not merged. */
   files: WorktreeChange[];
   ignored?: string[];
   diff: string;

@@ -62,7 +62,7 @@ func Review(v worktree.Review) string {
 		b.WriteString(fileList(v.Files))
 	}
 	if len(v.Ignored) > 0 {
-		fmt.Fprintf(&b, "Ignored files, which are not merged and are deleted with the worktree: %s\n", Line(fmt.Sprintf("%q", v.Ignored), 1000))
+		fmt.Fprintf(&b, "Ignored files, which are not merged: %s\n", Line(fmt.Sprintf("%q", v.Ignored), 1000))
 	}
 	switch {
 	case v.Diff == "":
