@@ -2,13 +2,11 @@ package tool
 
 import (
 	"context"
-	"crypto/rand"
 	"errors"
+	"fmt"
 	"hash/crc32"
 	"io"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 )
@@ -58,8 +56,11 @@ func (c change) run(context.Context) Result {
 	if len(data) > maxFileBytes {
 		return c.file.failed(c.verb, errTooLarge)
 	}
-	if err := replaceFile(c.file.real, data, old.info); err != nil {
+	if err := save(c.file.real, data, old); err != nil {
 		return c.file.failed(c.verb, err)
+	}
+	if others := otherNames(old.info); others > 0 {
+		outcome += fmt.Sprintf(" The file has %s, which changed with it.", plural(others, "other hard link"))
 	}
 	c.workspace.remember(c.file.real, fingerprint(data))
 	return Result{Text: outcome, Changed: []string{c.file.path}}
@@ -128,34 +129,4 @@ func (c change) diff() (Diff, error) {
 		Path: c.file.path, Created: old.info == nil,
 		Old: validText(clip(before, maxDiffBytes)), New: validText(clip(after, maxDiffBytes)),
 	}, nil
-}
-
-// replaceFile puts data at path atomically, provided that the file is still old, or still absent.
-func replaceFile(path string, data []byte, old fs.FileInfo) error {
-	mode := fs.FileMode(0o666)
-	if old != nil {
-		mode = 0o600 // until it has the old file's owner and mode
-	} else if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	temporary := filepath.Join(filepath.Dir(path), ".brood-"+rand.Text()[:10]+".tmp")
-	f, err := os.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	defer os.Remove(temporary)
-	if _, err = f.Write(data); err == nil && old != nil {
-		keepOwner(f, old)
-		_ = f.Chmod(old.Mode()) // fails only where the file system has no modes
-		err = f.Sync()          // a power cut must leave the old text or the new
-	}
-	if err := errors.Join(err, f.Close()); err != nil {
-		return err
-	}
-	// Other programs take no lock, so look once more at the last moment.
-	now, err := os.Lstat(path)
-	if (err == nil) != (old != nil) || old != nil && statFingerprint(now) != statFingerprint(old) {
-		return errStale
-	}
-	return os.Rename(temporary, path)
 }

@@ -3,19 +3,45 @@
 package tool
 
 import (
+	"errors"
 	"io"
 	"io/fs"
 	"os"
+	"strings"
 	"syscall"
+
+	"golang.org/x/sys/unix"
 )
 
 const nonBlocking = syscall.O_NONBLOCK
 
-// keepOwner gives f the owner and group of the file that it replaces, as far as it may.
-func keepOwner(f *os.File, old fs.FileInfo) {
-	if stat, ok := old.Sys().(*syscall.Stat_t); ok && f.Chown(int(stat.Uid), int(stat.Gid)) != nil {
-		_ = f.Chown(-1, int(stat.Gid))
+// otherNames counts a file's hard links besides the one that it was found by.
+func otherNames(info fs.FileInfo) int {
+	if info == nil {
+		return 0
 	}
+	return int(info.Sys().(*syscall.Stat_t).Nlink) - 1
+}
+
+// resemble gives f the owner, group and extended attributes of the file that it
+// is to replace. On Linux those include its access list.
+func resemble(f *os.File, path string, old fs.FileInfo) error {
+	stat := old.Sys().(*syscall.Stat_t)
+	if err := f.Chown(int(stat.Uid), int(stat.Gid)); errors.Is(err, fs.ErrPermission) {
+		return err
+	}
+	size, err := unix.Listxattr(path, nil)
+	if err != nil || size == 0 {
+		return nil // the file system may have none
+	}
+	names, value := make([]byte, size), make([]byte, 64<<10)
+	size, _ = unix.Listxattr(path, names)
+	for name := range strings.SplitSeq(string(names[:max(size, 0)]), "\x00") {
+		if n, err := unix.Getxattr(path, name, value); err == nil {
+			_ = unix.Fsetxattr(int(f.Fd()), name, value[:n], 0) // some are the system's to set
+		}
+	}
+	return nil
 }
 
 // A descriptor is an open file without os.File's registration with the poller,

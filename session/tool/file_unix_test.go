@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"syscall"
 	"testing"
+
+	"golang.org/x/sys/unix"
 )
 
 func TestX1_ModeAndLinksAreKeptAndTheFileIsReplacedWhole(t *testing.T) {
@@ -31,6 +33,39 @@ func TestX1_ModeAndLinksAreKeptAndTheFileIsReplacedWhole(t *testing.T) {
 
 	check(t, os.Chmod(path, 0o444))
 	refused(t, use(t, w, "Edit", edit("f", "two", "three")), "read-only")
+}
+
+func TestX1_HardLinksStayOneFile(t *testing.T) {
+	w := opened(t, "a long text")
+	check(t, os.Link(filepath.Join(w.Root, "f"), filepath.Join(w.Root, "twin")))
+	ok(t, use(t, w, "Read", in{"file_path": "twin"}))
+	equal(t, ok(t, use(t, w, "Edit", edit("f", "long ", ""))), "Edited "+filepath.Join(w.Root, "f")+". The file has 1 other hard link, which changed with it.")
+	equal(t, get(t, w, "twin"), "a text")
+	refused(t, use(t, w, "Write", in{"file_path": "twin", "content": "stale"}), "changed since you read it")
+}
+
+func TestX1_ExtendedAttributesAreKept(t *testing.T) {
+	w := opened(t, "one")
+	path := filepath.Join(w.Root, "f")
+	if err := unix.Setxattr(path, "user.tag", []byte("red"), 0); err != nil {
+		t.Skip("this file system has none:", err)
+	}
+	ok(t, use(t, w, "Edit", edit("f", "one", "two")))
+	value := make([]byte, 3)
+	_, err := unix.Getxattr(path, "user.tag", value)
+	check(t, err)
+	equal(t, string(value), "red")
+}
+
+func TestX1_AFileInAFolderThatCannotBeWrittenIsEdited(t *testing.T) {
+	if os.Getuid() == 0 {
+		t.Skip("root can write in any folder")
+	}
+	w := opened(t, "one")
+	check(t, os.Chmod(w.Root, 0o555))
+	defer func() { check(t, os.Chmod(w.Root, 0o755)) }()
+	ok(t, use(t, w, "Edit", edit("f", "one", "three")))
+	equal(t, get(t, w, "f"), "three")
 }
 
 func TestP2_ALinkThatMovesAfterPermissionIsRefused(t *testing.T) {

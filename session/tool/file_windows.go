@@ -8,7 +8,10 @@ import (
 
 const nonBlocking = 0
 
-// keepOwner has nothing to do: a new file inherits its folder's access list.
-func keepOwner(*os.File, fs.FileInfo) {}
+// otherNames is not known from a file's listing here.
+func otherNames(fs.FileInfo) int { return 0 }
+
+// resemble has nothing to do: a new file inherits its folder's access list.
+func resemble(*os.File, string, fs.FileInfo) error { return nil }
 
 func openForSearch(path string) (io.ReadCloser, error) { return os.Open(path) }
