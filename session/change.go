@@ -142,7 +142,7 @@ func (ch *change) append(s *session, e *transcript.Entry) {
 	ch.batch.Append(int(s.number()), s.Entries, e)
 	s.recent = append(s.recent, e)
 	s.Entries++
-	s.Context += tokens(e)
+	s.Context += tokens(e.Blocks)
 	ch.touch(s)
 }
 

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -32,12 +33,13 @@ func (c *Conversation) budget(s *session, window int) int {
 	return window
 }
 
-// full reports whether the session is near its budget, leaving room for a reply and a summary.
+// capacity is how many tokens a session holds before it compacts, which leaves room for a reply and a summary.
+func (s *session) capacity() int { return s.Budget - min(s.Budget/6, 33_000) }
+
 func (r *run) full() bool {
 	r.c.mu.Lock()
 	defer r.c.mu.Unlock()
-	s := r.s
-	return s.Budget > 0 && s.Context > s.Budget-min(s.Budget/6, 33_000)
+	return r.s.Budget > 0 && r.s.Context > r.s.capacity()
 }
 
 // A trigger is why a session compacts.
@@ -48,6 +50,12 @@ const (
 	automatic
 	overflowed
 )
+
+// maxCrowded is how many steps in a row may each need a compaction.
+const maxCrowded = 5
+
+var errCrowded = fmt.Errorf("the context filled up again at each of %d steps in a row, so the work would not get on; "+
+	"choose a model with a larger window, or have it read less at a time", maxCrowded)
 
 // compact replaces the session's history with a summary. It keeps no reply, so
 // no signed reasoning outlives the prefix that it was bound to (C3).
@@ -67,38 +75,34 @@ func (r *run) compact(ctx context.Context, why trigger, focus string) error {
 		}
 		return nil
 	}
+	if r.compactedAt != r.steps {
+		if r.compactedAt != r.steps-1 {
+			r.crowded = 0
+		}
+		if r.compactedAt, r.crowded = r.steps, r.crowded+1; r.crowded > maxCrowded {
+			return errCrowded
+		}
+	}
 	if proceed, err := r.preCompactHooks(ctx, why, focus); !proceed {
 		return err
 	}
 	r.progress(func() { r.s.activity = "Compacting" })
 
-	// What the model has not answered yet goes on word for word, if it is not itself the trouble.
-	var kept []transcript.Block
+	var rest unread
 	if why != manual {
-		request.History, kept = splitUnanswered(request.History, budget/4)
+		request.History, rest = splitUnread(request.History, r.steps > 0)
 	}
-	summary, account, err := r.summarize(ctx, *request, focus, why == overflowed, budget)
+	// A history that overflowed is worth sending again only if much has been taken off it.
+	const much = 4000
+	summary, account, err := r.summarize(ctx, *request, focus, why == overflowed && rest.tokens() < much, budget)
 	err = errors.Join(err, r.edit(func(ch *change) error {
-		s := r.s
-		ch.charge(s, account.Usage)
-		s.activity = ""
-		if err != nil {
-			return nil
+		ch.charge(r.s, account.Usage)
+		r.s.activity = ""
+		if err == nil {
+			e := transcript.New(transcript.Summary, prompt.Summary(summary))
+			e.Display, e.Response = summary, &account
+			ch.goOnFrom(r, e, rest, why)
 		}
-		e := transcript.New(transcript.Summary, prompt.Summary(summary))
-		e.Display, e.Blocks = summary, append(e.Blocks, kept...)
-		e.Response = &account
-		s.Window, s.Context, s.Told = s.Entries, prefixTokens(r.prefix), nil
-		ch.append(s, e)
-		if s.Fork != nil {
-			// The directive has gone with the history, and the prefix is still its parent's (F2).
-			ch.append(s, note(fmt.Sprintf("You are still a fork, and your one task is %q. The original does the rest, and gets all that you write.", s.rules.Title)))
-		}
-		ch.showRoster(s)
-		r.compacted = why != manual
-		ch.then(func() {
-			s.recent, s.inherited = slices.Clone(s.recent[len(s.recent)-(s.Entries-s.Window):]), nil
-		})
 		return nil
 	}))
 	if err != nil {
@@ -107,21 +111,56 @@ func (r *run) compact(ctx context.Context, why trigger, focus string) error {
 	return r.compactedHooks(ctx)
 }
 
-// splitUnanswered takes the messages after the last step off a history, unless they pass limit tokens.
-func splitUnanswered(history []*transcript.Entry, limit int) (answered []*transcript.Entry, rest []transcript.Block) {
-	end, size := len(history), 0
-	for ; end > 0 && !slices.Contains([]transcript.Kind{transcript.Reply, transcript.Result, transcript.Summary}, history[end-1].Kind); end-- {
-		size += tokens(history[end-1])
+// goOnFrom makes a summary the start of the session's history.
+func (ch *change) goOnFrom(r *run, summary *transcript.Entry, rest unread, why trigger) {
+	s := r.s
+	room, images := max(s.capacity()-prefixTokens(r.prefix)-tokens(summary.Blocks), s.Budget/8), math.MaxInt
+	if why == overflowed {
+		// The provider takes less than was reckoned with: fewer tokens, bytes or images.
+		room, images = min(room, max(s.Context/2, 12_000)), 4
 	}
-	if size > limit || end == 0 {
-		return history, nil
+	blocks, cut := rest.fit(room, images)
+	summary.Blocks = append(summary.Blocks, blocks...)
+	if cut {
+		ch.then(func() {
+			ch.notify(s, false, "The latest messages did not fit the model's context window, so it got them with parts left out. It can read a long text from a file.")
+		})
 	}
-	for _, e := range history[end:] {
-		if e.Kind != transcript.Note {
-			rest = append(rest, e.Blocks...)
+	s.Window, s.Context, s.Told = s.Entries, prefixTokens(r.prefix), nil
+	ch.append(s, summary)
+	ch.remind(s)
+	r.compacted = why != manual
+	ch.then(func() {
+		s.recent, s.inherited = slices.Clone(s.recent[len(s.recent)-(s.Entries-s.Window):]), nil
+	})
+}
+
+// remind tells a session what the host knows exactly, and a summary may have lost.
+func (ch *change) remind(s *session) {
+	var lines []string
+	// A fork's directive has gone with the history, and its prefix is still its parent's (F2).
+	for at := 0; s.Fork != nil && lines == nil && at < s.Entries; at++ {
+		for _, e := range ch.read(s, span{at, at + 1}) {
+			if e.Kind == transcript.Task {
+				lines = append(lines, prompt.StillFork(s.rules.Title, abridge(shown(e), s.Budget/4)))
+			}
 		}
 	}
-	return history[:end], rest
+	for _, j := range s.jobs {
+		if !j.ended {
+			lines = append(lines, "Still running: "+j.label())
+		}
+	}
+	if slices.ContainsFunc(s.Todos, func(t Todo) bool { return t.Status != "completed" }) {
+		lines = append(lines, "Your task list:")
+		for _, t := range s.Todos {
+			lines = append(lines, fmt.Sprintf("- (%s) %s", t.Status, t.Content))
+		}
+	}
+	if lines != nil {
+		ch.append(s, topical(strings.Join(lines, "\n")))
+	}
+	ch.showRoster(s)
 }
 
 // summarize asks first with the whole history, which reads the cache. If that
@@ -135,6 +174,9 @@ func (r *run) summarize(ctx context.Context, request provider.Request, focus str
 	}
 	history := request.History
 	account := transcript.Response{Model: request.Model, Stop: transcript.EndTurn}
+	if len(history) == 0 {
+		return "Nothing has been done yet.", account, nil
+	}
 	attempt := 0
 	if tooLong {
 		attempt = 1
@@ -170,6 +212,8 @@ func extract(history []*transcript.Entry, size int) string {
 			switch b.Type {
 			case transcript.Text:
 				fmt.Fprintf(&text, "(%s) %s\n\n", e.Kind, b.Text)
+			case transcript.Image:
+				fmt.Fprintf(&text, "(%s) %s\n\n", e.Kind, prompt.ImageLeftOut)
 			case transcript.ToolCall:
 				fmt.Fprintf(&text, "(call) %s %s\n\n", b.Name, abridge(string(b.Input), toolBytes))
 			case transcript.ToolResult:
@@ -178,13 +222,6 @@ func extract(history []*transcript.Entry, size int) string {
 		}
 	}
 	return abridge(text.String(), size)
-}
-
-func abridge(text string, size int) string {
-	if len(text) <= size {
-		return text
-	}
-	return prompt.Head(text, size/3) + "\n[…]\n" + prompt.Tail(text, size-size/3)
 }
 
 func prefixTokens(p *provider.Prefix) (n int) {

@@ -1,11 +1,16 @@
 package session_test
 
 import (
+	"bytes"
+	"fmt"
+	"image"
+	"image/png"
 	"strings"
 	"testing"
 
 	"github.com/brood/brood/session"
 	"github.com/brood/brood/session/prompt"
+	"github.com/brood/brood/session/provider/scripted"
 	"github.com/brood/brood/session/transcript"
 )
 
@@ -116,4 +121,103 @@ func TestAFailedCompactionLosesNoHistory(t *testing.T) {
 	s.summarizing("main").refuse("not today")
 	wantIn(t, s.quiet().Turn.Outcome.Error, "not today")
 	wantIn(t, s.nudge().history(), "A long story.")
+}
+
+func readFile(path string) scripted.Call { return scripted.Tool("Read", input{"file_path": path}) }
+
+func TestM4_TheLastResultsAndWhatTheHostKnowsFollowTheSummary(t *testing.T) {
+	s := newStage(t)
+	s.write("a.txt", "The exact words.")
+	s.idle("ada")
+	todos := scripted.Tool("TodoWrite", input{"todos": []input{{"content": "Mend the roof", "status": "pending"}}})
+	s.next("ada").use(todos, job(untilFile("never")))
+	s.next("ada").sayAndUse(bulk(110_000), readFile("a.txt"))
+	summary := s.summarizing("ada")
+	wantNotIn(t, summary.history(), "The exact words.")
+	summary.say("You are ada.")
+	wantOrder(t, s.next("ada").news, "a.txt", "> 1\tThe exact words.", `Still running: job`, "(pending) Mend the roof", prompt.Continue)
+}
+
+func TestM4_ResultsLargerThanTheBudgetAreCutAndTheModelIsTold(t *testing.T) {
+	s := newStage(t)
+	s.write("short.txt", "A short one.")
+	calls := []scripted.Call{readFile("short.txt")}
+	for i := range 6 {
+		name := fmt.Sprint("long", i)
+		s.write(name, "Start of "+name+"\n"+bulk(25_000)+"\nEnd of "+name)
+		calls = append(calls, readFile(name))
+	}
+	s.idle("ada")
+	before := s.next("ada")
+	before.use(calls...)
+	summary := s.summarizing("ada")
+	wantEqual(t, "the request for a summary extends the last", summary.Extends(before.Request), true)
+	summary.say("You are ada.")
+	ada := s.next("ada", "A short one.", "Start of long0", "bytes left out", "End of long5", prompt.ResultsCut)
+	if got := max(summary.Usage.Input(), ada.Usage.Input()); got > 80_000 {
+		t.Errorf("a request has %d tokens", got)
+	}
+}
+
+func TestM4_AStopHooksReasonOutlivesACompaction(t *testing.T) {
+	s := newStage(t)
+	s.configure(`{"hooks": {"SubagentStop": [{"hooks": [{"type": "command", "command": "echo Run the tests first. >&2; exit 2"}]}]}}`)
+	s.idle("ada")
+	s.next("ada").say(bulk(110_000))
+	s.summarizing("ada").say("You are ada.")
+	wantEqual(t, "notes of the date", strings.Count(s.next("ada", "Run the tests first.").news, "Today is"), 1)
+}
+
+func TestM4_AFirstMessageThatOverflowsIsCutAndThePersonIsTold(t *testing.T) {
+	s := newStage(t)
+	s.begin().send(s.ID(), "You are main. "+bulk(50_000)+"My exact question.")
+	long := s.next("main")
+	long.refuse(overflow.Message)
+	short := s.next("main", "bytes left out", "My exact question.")
+	if len(short.Body) >= len(long.Body) {
+		t.Errorf("the request went from %d to %d bytes", len(long.Body), len(short.Body))
+	}
+	wantIn(t, fmt.Sprint(s.Snapshot(0).Notices), "did not fit the model's context window")
+}
+
+func TestM4_ARunThatCompactsAtEveryStepFails(t *testing.T) {
+	s := newStage(t)
+	main := s.open()
+	for range 5 {
+		main.use(look())
+		s.next("main").refuse(overflow.Message)
+		s.summarizing("main").say("You are main.")
+		main = s.next("main")
+	}
+	main.use(look())
+	s.next("main").refuse(overflow.Message)
+	wantIn(t, s.quiet().Turn.Outcome.Error, "filled up again")
+}
+
+func TestM4_TooManyImagesEndNoSession(t *testing.T) {
+	s := newStage(t)
+	s.write("dot.png", string(dotPNG(t)))
+	s.open().use(readDot(), readDot(), readDot(), readDot(), readDot(), readDot())
+	s.next("main").refuse("Too many images in request. Max is 5.")
+	s.summarizing("main").say("You are main.")
+	main := s.next("main", prompt.ImageLeftOut)
+	wantEqual(t, "images", main.Messages[0].Images, 4)
+}
+
+func TestThePersonsImageIsShrunkOrRefusedBeforeItIsStored(t *testing.T) {
+	s := newStage(t)
+	var tall bytes.Buffer
+	must(t, png.Encode(&tall, image.NewGray(image.Rect(0, 0, 9, 9000))))
+	attach := func(data []byte) error {
+		_, err := s.Send(s.ID(), []transcript.Block{{Type: transcript.Text, Text: "You are main."}, {Type: transcript.Image, Data: data}})
+		return err
+	}
+	s.begin()
+	wantIn(t, fmt.Sprint(attach(tall.Bytes()[:50])), "the image is damaged")
+	must(t, attach(tall.Bytes()))
+	entries, err := s.Entries(s.ID(), 0, 1)
+	must(t, err)
+	size, err := png.DecodeConfig(bytes.NewReader(entries[0].Blocks[1].Data))
+	must(t, err)
+	wantEqual(t, "the height", size.Height, 2000)
 }

@@ -259,3 +259,25 @@ func TestI8_OneEngineOwnsAConversationAndAnotherReadsIt(t *testing.T) {
 	s.next("main", "interrupted").say("Noted.")
 	s.wantReports(1)
 }
+
+func TestR4_TheReportsThatOneStepWaitsForAreOneBatch(t *testing.T) {
+	s := newStage(t)
+	names := []string{"ada", "bob", "cy", "di", "ed", "flo", "gus"}
+	var calls []scripted.Call
+	for _, name := range names {
+		calls = append(calls, waitFor(name))
+	}
+	s.open().use(calls...)
+	for _, name := range names {
+		s.next(name).say("From " + name + ". " + bulk(7500))
+	}
+	size := 0
+	for i, result := range s.next("main").LastResults() {
+		wantIn(t, result.Text, "Status: completed", "From "+names[i], "Cut here to fit")
+		size += len(result.Text)
+	}
+	if size > 128<<10 || size < 120<<10 {
+		t.Errorf("the reports have %d bytes", size)
+	}
+	wantNotIn(t, s.result(0).Display, "Cut here")
+}

@@ -64,7 +64,7 @@ func (ch *change) admit(r *run, mail []delegate.Message) {
 		ch.append(r.s, l.Entry)
 	}
 	if reports != nil {
-		e := transcript.New(transcript.Report, prompt.Batch(reports))
+		e := transcript.New(transcript.Report, prompt.Batch(reports, r.s.batchBytes()))
 		e.Peers = reporters
 		ch.append(r.s, e)
 	}

@@ -87,7 +87,7 @@ func TestF2_AForkThatCompactsIsToldAgainWhatItIs(t *testing.T) {
 	s.next("ada").use(look())
 	s.next("ada").refuse("prompt is too long")
 	s.summarizing("ada").say("You are ada. The person asked for many things.")
-	ada := s.next("ada", "many things", `still a fork, and your one task is "ada"`)
+	ada := s.next("ada", "many things", `still a fork, and your one task is "ada"`, "in these words:\nYou are ada.")
 	wantEqual(t, "messages", len(ada.Messages), 1)
 }
 

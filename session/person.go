@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
 	"github.com/brood/brood/session/delegate"
 	"github.com/brood/brood/session/prompt"
+	"github.com/brood/brood/session/tool"
 	"github.com/brood/brood/session/transcript"
 )
 
@@ -111,25 +111,20 @@ func (c *Conversation) compose(session string, blocks []transcript.Block) (*lett
 	return l, nil
 }
 
-// maxImage is the largest picture that every provider takes, before base64.
-const maxImage = 5 << 20 * 3 / 4
-
-// checkBlocks refuses what a provider would refuse in this request and every later one.
+// checkBlocks mends or refuses what a provider would refuse in this request and every later one.
 func checkBlocks(blocks []transcript.Block) error {
 	for i, b := range blocks {
-		switch {
-		case b.Type == transcript.Text:
+		switch b.Type {
+		case transcript.Text:
 			blocks[i].Text = strings.ToValidUTF8(b.Text, "\uFFFD")
-		case b.Type != transcript.Image:
-			return fmt.Errorf("a message holds text and images, not %q", b.Type)
-		case len(b.Data) > maxImage:
-			return fmt.Errorf("an image may have %d bytes, and this one has %d; scale it down", maxImage, len(b.Data))
-		default:
-			// The bytes decide, since providers refuse a media type that disagrees with them.
-			blocks[i].MediaType = http.DetectContentType(b.Data)
-			if !slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, blocks[i].MediaType) {
-				return errors.New("an image must be PNG, JPEG, GIF or WebP")
+		case transcript.Image:
+			image, _, err := tool.FitImage(b.Data)
+			if err != nil {
+				return InvalidError{err}
 			}
+			blocks[i].MediaType, blocks[i].Data = image.MediaType, image.Data
+		default:
+			return fmt.Errorf("a message holds text and images, not %q", b.Type)
 		}
 	}
 	return nil

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -35,6 +36,10 @@ func (ch *change) deliver(s *session) *prompt.Report {
 	}
 	return report
 }
+
+// batchBytes bounds the reports that a session gets at once (R4). In a small
+// window that is a byte for each token, or under a third of it.
+func (s *session) batchBytes() int { return min(cmp.Or(s.Budget, prompt.MaxBatch), prompt.MaxBatch) }
 
 // publicText splits what a run wrote into its final reply and all before it (R3).
 func publicText(entries []*transcript.Entry) (earlier, final string) {
@@ -121,6 +126,6 @@ func (c *Conversation) roster(children []*delegate.Session, match func(delegate.
 // showRoster tells a session of its running and queued children, if it has any.
 func (ch *change) showRoster(s *session) {
 	if roster := ch.roster(s.rules.Children(), delegate.State.Active); roster != "" {
-		ch.append(s, note("Your agents at work:\n"+roster))
+		ch.append(s, topical("Your agents at work:\n"+roster))
 	}
 }

@@ -37,7 +37,7 @@ func (r *run) Reply(ctx context.Context) (*transcript.Entry, error) {
 	r.steps++
 	return reply, r.edit(func(ch *change) error {
 		s, usage := r.s, reply.Response.Usage
-		r.draft, r.open, r.replyAt = nil, reply.Calls(), s.Entries
+		r.draft, r.open, r.replyAt, r.reported = nil, reply.Calls(), s.Entries, 0
 		ch.append(s, reply)
 		ch.charge(s, usage)
 		if usage.Input() > 0 {

@@ -37,6 +37,8 @@ type run struct {
 	replyAt       int
 	// compacted is set from a compaction to the next request.
 	compacted bool
+	// crowded counts the steps in a row, up to compactedAt, that each needed a compaction.
+	crowded, compactedAt int
 
 	// The conversation's lock guards the rest.
 	senders []chan<- Outcome
@@ -44,7 +46,9 @@ type run struct {
 	open  []transcript.Block
 	calls []string
 	waits map[string]*wait
-	draft *draft
+	// reported counts the bytes of reports among the last reply's results.
+	reported int
+	draft    *draft
 	// remarks are notes for the next request.
 	remarks []string
 	// skills are those invoked in this run.

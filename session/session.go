@@ -109,10 +109,12 @@ func (c *Conversation) history(s *session) (history []*transcript.Entry, err err
 	if s.Fork == nil || s.Window > 0 {
 		return history, nil
 	}
-	for _, sibling := range c.parent(s).rules.Children() {
-		// Forks of one step share one copy, also of a history that their parent has let go of.
-		if other := c.sessions[sibling.ID]; s.inherited == nil && other.Fork != nil && other.Fork.span == s.Fork.span {
-			s.inherited = other.inherited
+	if s.inherited == nil {
+		for _, sibling := range c.parent(s).rules.Children() {
+			// Forks of one step share one copy, also of a history that their parent has let go of.
+			if other := c.sessions[sibling.ID]; other.inherited != nil && other.Fork.span == s.Fork.span {
+				s.inherited = other.inherited
+			}
 		}
 	}
 	if s.inherited == nil {
@@ -133,13 +135,19 @@ func lastReply(entries []*transcript.Entry) int {
 	return -1
 }
 
-// tokens estimates an entry that no provider has counted yet. It errs high, as code is dense.
-func tokens(e *transcript.Entry) (n int) {
-	const perBlock, perImage = 8, 1600
-	for _, b := range e.Blocks {
-		n += perBlock + (len(b.Text)+len(b.Input))*2/7
+// These err on the side of too many tokens, as code is dense.
+const (
+	bytesPerToken = 3.5
+	imageTokens   = 1600
+)
+
+// tokens estimates blocks that no provider has counted yet.
+func tokens(blocks []transcript.Block) (n int) {
+	const perBlock = 8
+	for _, b := range blocks {
+		n += perBlock + int(float64(len(b.Text)+len(b.Input))/bytesPerToken)
 		if b.Type == transcript.Image {
-			n += perImage
+			n += imageTokens
 		}
 	}
 	return n

@@ -10,6 +10,7 @@ import (
 
 	"github.com/brood/brood/session/permission"
 	"github.com/brood/brood/session/prompt"
+	"github.com/brood/brood/session/transcript"
 )
 
 // A topic is something that a model must know and that can change. Since a
@@ -73,8 +74,15 @@ func (ch *change) update(s *session, topics []topic) {
 		s.tell(t.name, hash)
 	}
 	if news != nil {
-		ch.append(s, note(strings.Join(news, "\n")))
+		ch.append(s, topical(strings.Join(news, "\n")))
 	}
+}
+
+// topical is a note of how things stand, which is told afresh after a compaction.
+func topical(text string) *transcript.Entry {
+	e := note(text)
+	e.Topical = true
+	return e
 }
 
 func (s *session) tell(topic, hash string) {

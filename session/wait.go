@@ -38,8 +38,9 @@ func (ch *change) endWait(e delegate.Return) {
 		res = r.s.job(e.Job).waited(e.Why)
 	case e.Why == delegate.Finished:
 		report = ch.deliver(child)
-		text := prompt.Batch([]*prompt.Report{report})
-		res = result{Text: text, Display: text, IsError: child.Last.Stop != stopEndTurn, Peers: []string{child.id}}
+		one := []*prompt.Report{report}
+		res = result{Text: prompt.Batch(one, r.reportRoom()), Display: prompt.Batch(one, prompt.MaxBatch), IsError: child.Last.Stop != stopEndTurn, Peers: []string{child.id}}
+		r.reported += len(res.Text)
 	default:
 		res = ch.unfinished(child, e.Why)
 	}
@@ -52,6 +53,18 @@ func (ch *change) endWait(e delegate.Return) {
 		ch.answer(r, w.call, res)
 	}
 	ch.then(func() { close(w.done) })
+}
+
+// reportRoom is one call's share of what is left of the step's batch: the
+// reports of its waiting calls reach the model together (R4).
+func (r *run) reportRoom() int {
+	calls := 0
+	for _, call := range r.open {
+		if call.Name == "Agent" || call.Name == "Jobs" {
+			calls++
+		}
+	}
+	return (r.s.batchBytes() - r.reported) / max(calls, 1)
 }
 
 // unfinished is the result of a call that returns before its child reports.

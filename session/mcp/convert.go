@@ -5,8 +5,6 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"net/http"
-	"slices"
 	"strings"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -21,7 +19,6 @@ const (
 	maxError       = 2 << 10
 	maxText        = 100_000
 	maxImages      = 8
-	maxImageBytes  = 3_750_000 // 5 MB in base64
 )
 
 // Prefix starts the name of each of a server's tools, however long that is.
@@ -76,9 +73,8 @@ func convert(result *sdk.CallToolResult) tool.Result {
 	out := tool.Result{IsError: result.IsError}
 	var texts []string
 	binary := func(data []byte, what string) {
-		kind := http.DetectContentType(data)
-		if slices.Contains([]string{"image/png", "image/jpeg", "image/gif", "image/webp"}, kind) && len(data) <= maxImageBytes && len(out.Images) < maxImages {
-			out.Images = append(out.Images, tool.Image{MediaType: kind, Data: data})
+		if image, _, err := tool.FitImage(data); err == nil && len(out.Images) < maxImages {
+			out.Images = append(out.Images, image)
 		} else {
 			texts = append(texts, fmt.Sprintf("[%s of %d bytes cannot be shown]", what, len(data)))
 		}

@@ -2,6 +2,7 @@ package prompt
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -42,9 +43,8 @@ func (r *Report) Trim() {
 	r.Earlier, r.Final = Tail(r.Earlier, MaxReport), Head(r.Final, MaxReport)
 }
 
-// Batch renders reports as one message, numbered if there are several (R5).
-// Where they do not all fit, short ones stay whole and long ones share the rest.
-func Batch(reports []*Report) string {
+// Batch renders reports as one message of about limit bytes, numbered if there are several (R5).
+func Batch(reports []*Report, limit int) string {
 	const separator = "\n\n"
 	number := func(i int) string {
 		if len(reports) == 1 {
@@ -52,27 +52,39 @@ func Batch(reports []*Report) string {
 		}
 		return fmt.Sprintf(" %d of %d:", i+1, len(reports))
 	}
-	texts, bySize := make([]string, len(reports)), make([]int, len(reports))
+	texts, sizes := make([]string, len(reports)), make([]int, len(reports))
 	for i, r := range reports {
-		texts[i], bySize[i] = r.render(number(i), MaxReport), i
+		texts[i] = r.render(number(i), MaxReport)
+		sizes[i] = len(texts[i])
 	}
-	slices.SortStableFunc(bySize, func(a, b int) int { return len(texts[a]) - len(texts[b]) })
-	room := MaxBatch - len(separator)*len(reports)
-	for done, i := range bySize {
-		if share := room / (len(reports) - done); len(texts[i]) > share {
-			texts[i] = reports[i].render(number(i), share)
+	share := Share(sizes, limit-len(separator)*(len(reports)-1))
+	for i, r := range reports {
+		if sizes[i] > share {
+			texts[i] = r.render(number(i), share)
 		}
-		room -= len(texts[i])
 	}
 	return strings.Join(texts, separator)
 }
 
+// Share returns the most that any one text may have, for all to fit the room.
+// Short ones stay whole, and long ones share the rest.
+func Share(sizes []int, room int) int {
+	for done, size := range slices.Sorted(slices.Values(sizes)) {
+		if share := room / (len(sizes) - done); size > share {
+			return share
+		}
+		room -= size
+	}
+	return math.MaxInt
+}
+
 func (r *Report) render(number string, limit int) string {
+	const leastFacts = 200 // however small the share, the status shows
 	header := headerFinished
 	if r.Question {
 		header = headerQuestion
 	}
-	top := header + number + " " + r.Label + "\n" + Head(strings.Join(r.Facts, "\n"), limit/3) + "\n"
+	top := header + number + " " + r.Label + "\n" + Head(strings.Join(r.Facts, "\n"), max(limit/3, leastFacts)) + "\n"
 	if r.Text() == "" {
 		return top + "It wrote nothing."
 	}

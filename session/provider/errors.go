@@ -99,7 +99,9 @@ func classify(status int, code, message string) ErrorKind {
 		return Unauthorized
 	case status == http.StatusRequestEntityTooLarge, has(code, "context_length_exceeded", "request_too_large", "exceed_context_size"),
 		has(message, "prompt is too long", "input is too long", "exceeds the context window", "input token count",
-			"maximum context length", "available context size", "exceed context limit"):
+			"maximum context length", "available context size", "exceed context limit"),
+		// A history can also outgrow a limit on images, and a summary ends that too.
+		has(message, "too much media", "too many images", "images, exceeding the maximum", "many-image requests"):
 		return Overflow
 	case status >= 500, status == http.StatusRequestTimeout, status == http.StatusConflict:
 		return Transient

@@ -221,6 +221,8 @@ func TestV2_V3_EachProvidersErrorsAreToldApart(t *testing.T) {
 		{400, `{"message": "Input is too long for requested model."}`, provider.Overflow},
 		{400, `{"error": {"message": "Provider returned error", "metadata": {"raw": "prompt is too long"}}}`, provider.Overflow},
 		{500, `{"error": {"message": "the request exceeds the available context size"}}`, provider.Overflow},
+		{400, `{"error": {"type": "invalid_request_error", "message": "Too much media: 0 document pages + 107 images > 100"}}`, provider.Overflow},
+		{400, `{"error": {"message": "Too many images in request. Max is 10."}}`, provider.Overflow},
 		{413, `{}`, provider.Overflow},
 		{400, `{"error": {"code": "invalid_encrypted_content"}}`, provider.StaleReasoning},
 		{408, `{}`, provider.Transient},

@@ -44,26 +44,37 @@ func readImage(r io.Reader, name string) (Result, error) {
 	if err != nil {
 		return Result{}, err
 	}
-	size, _, _ := image.DecodeConfig(bytes.NewReader(data)) // Decode gives the same error
-	if len(data) > maxFileBytes || size.Width*size.Height > maxImagePixels {
-		return Result{}, errors.New("the image is over 32 MiB or 64 megapixels; shrink it first")
+	shown, size, err := FitImage(data)
+	if err != nil {
+		return Result{}, err
+	}
+	return Result{Text: fmt.Sprintf("Image %s, %s", name, size), Images: []Image{shown}}, nil
+}
+
+// FitImage returns a picture in a form that every provider takes, and words its size.
+func FitImage(data []byte) (shown Image, size string, err error) {
+	if imageType(data) == "" {
+		return shown, "", errors.New("an image must be PNG, JPEG, GIF or WebP")
+	}
+	config, _, _ := image.DecodeConfig(bytes.NewReader(data)) // Decode gives the same error
+	if len(data) > maxFileBytes || config.Width*config.Height > maxImagePixels {
+		return shown, "", errors.New("the image is over 32 MiB or 64 megapixels; shrink it first")
 	}
 	decoding.Lock()
 	defer decoding.Unlock()
 	pixels, format, err := image.Decode(bytes.NewReader(data))
 	if err != nil || pixels.Bounds().Empty() {
-		return Result{}, errors.New("the image is damaged or of an unusual kind; convert it to PNG")
+		return shown, "", errors.New("the image is damaged or of an unusual kind; convert it to PNG")
 	}
-	shown := Image{MediaType: "image/" + format, Data: data}
-	text := fmt.Sprintf("Image %s, %dx%d", name, size.Width, size.Height)
+	shown, size = Image{MediaType: "image/" + format, Data: data}, fmt.Sprintf("%dx%d", config.Width, config.Height)
 	// A GIF may be animated, which not every provider takes.
-	if max(size.Width, size.Height) > maxImageSide || len(data) > maxImageBytes || format == "gif" {
+	if max(config.Width, config.Height) > maxImageSide || len(data) > maxImageBytes || format == "gif" {
 		small := shrink(pixels)
-		if shown, err = encodeImage(small, format == "jpeg"); small.Rect.Dx() != size.Width || small.Rect.Dy() != size.Height {
-			text += fmt.Sprintf(", shown at %dx%d", small.Rect.Dx(), small.Rect.Dy())
+		if shown, err = encodeImage(small, format == "jpeg"); small.Rect.Dx() != config.Width || small.Rect.Dy() != config.Height {
+			size += fmt.Sprintf(", shown at %dx%d", small.Rect.Dx(), small.Rect.Dy())
 		}
 	}
-	return Result{Text: text, Images: []Image{shown}}, err
+	return shown, size, err
 }
 
 func shrink(from image.Image) *image.RGBA {

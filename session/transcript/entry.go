@@ -40,6 +40,8 @@ type Entry struct {
 	Peers []string `json:"peers,omitempty"`
 	// MessageID is the mailbox id of the message that the entry admits.
 	MessageID int `json:"messageId,omitempty"`
+	// Topical marks a Note of how things stand. It is not carried past a Summary, since it is told afresh.
+	Topical bool `json:"topical,omitempty"`
 	// Response is set on a Reply, and on a Summary for the requests that made it.
 	Response *Response `json:"response,omitempty"`
 
