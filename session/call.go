@@ -185,6 +185,9 @@ func (r *run) prepareByName(call transcript.Block) (*action, error) {
 		return r.prepareExternal(call)
 	}
 	c, err := t.Prepare(r.workspace, call.Input)
+	if err == nil && c.Background {
+		err = r.roomForJob()
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -5,6 +5,8 @@ package session_test
 import (
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -174,4 +176,24 @@ func TestT6_StopEndsTheJobsOfAnIdleRoot(t *testing.T) {
 	must(t, s.Stop(s.ID()))
 	wantGone(t, pids)
 	wantEqual(t, "turns", s.quiet().Turn.Number, 1)
+}
+
+func TestT6_TheModelLearnsWhatStopEnded(t *testing.T) {
+	s := newStage(t)
+	s.open().use(agent("ada"), agent("bob"), job(untilFile("never")))
+	s.next("main").say("Waiting.")
+	s.card(0, session.Done)
+	must(t, s.Stop(s.id(2)))
+	must(t, s.Stop(s.ID()))
+	wantEqual(t, "turns", s.quiet().Turn.Number, 1)
+	wantOrder(t, s.nudge().news, `The person stopped sub-2 "bob"`, "All work was stopped", `"the job"`, `sub-1 "ada"`)
+}
+
+func TestB6_AJobPastTheLimitNeverStarts(t *testing.T) {
+	s := newStage(t)
+	s.open().use(append(slices.Repeat([]scripted.Call{job("sleep 600")}, 32), job("echo ran >ran"))...)
+	s.next("main", "the command did not run: 32 background jobs")
+	if _, err := os.Stat(filepath.Join(s.dir, "ran")); err == nil {
+		t.Error("the command ran")
+	}
 }

@@ -85,8 +85,13 @@ func (ch *change) dismiss(s *session, mail []delegate.Message) {
 	}
 	if parent := ch.parent(s); unread != nil && !parent.rules.Closed {
 		text := "The person closed " + s.label() + ". It never read these messages of yours: " + strings.Join(unread, ", ")
-		ch.post(ch.tree.Remark(ch.now, parent.number()), &letter{Entry: note(text)})
+		ch.leaveNote(parent, text)
 	}
+}
+
+// leaveNote posts a note that is not worth a turn, and goes with the session's next request.
+func (ch *change) leaveNote(s *session, text string) {
+	ch.post(ch.tree.Remark(ch.now, s.number()), &letter{Entry: note(text)})
 }
 
 // shown is an entry's text as the person sees it.

@@ -75,14 +75,21 @@ func (j *job) waited(why delegate.Why) result {
 	return result{Text: j.label() + " is still running. " + waitEnded(why) + "Its end will wake you."}
 }
 
+// roomForJob refuses a background command before it starts. Such calls run one at a time.
+func (r *run) roomForJob() error {
+	r.c.mu.Lock()
+	defer r.c.mu.Unlock()
+	if len(r.s.rules.Jobs) >= maxJobs {
+		return fmt.Errorf("the command did not run: %d background jobs are running, which is the limit. Stop one, or wait for it", maxJobs)
+	}
+	return nil
+}
+
 // adopt takes over the job that a call has started.
 func (r *run) adopt(call transcript.Block, started tool.Result) result {
 	j := &job{Job: started.Job, done: make(chan struct{})}
 	s, adopted := r.s, false
 	res := r.within(call, func(ch *change) result {
-		if len(s.rules.Jobs) >= maxJobs {
-			return refusal("The command was ended at once: %d background jobs are running, which is the limit. Stop one, or wait for it.", maxJobs)
-		}
 		if err := ch.tree.JobStarted(s.number(), j.ID); err != nil {
 			return refusal(prompt.CallStopped)
 		}

@@ -101,8 +101,7 @@ func (ch *change) recover(left map[*session]string) {
 	var open []*session
 	for _, s := range ch.sessions {
 		if len(s.rules.Jobs) > 0 {
-			text := fmt.Sprintf("Brood restarted, which ended your background jobs %v.", s.rules.Jobs)
-			ch.post(ch.tree.Remark(ch.now, s.number()), &letter{Entry: note(text)})
+			ch.leaveNote(s, fmt.Sprintf("Brood restarted, which ended your background jobs %v.", s.rules.Jobs))
 		}
 		if !s.rules.State.Active() {
 			continue

@@ -28,6 +28,7 @@ func (c *Conversation) CloseChild(id string) error {
 			return nil, errors.New("only a child can be closed")
 		}
 		gone := ch.windDown(s)
+		ch.explainSilence(s, "closed")
 		ch.tree.Close(ch.now, s.number())
 		return gone, nil
 	})
@@ -53,6 +54,9 @@ func (ch *change) stop(id string, byPerson bool) (gone func(), err error) {
 	s, err := ch.session(id)
 	if err == nil {
 		gone = ch.windDown(s)
+		if byPerson {
+			ch.explainSilence(s, "stopped")
+		}
 		ch.tree.Stop(ch.now, s.number(), byPerson)
 		return gone, nil
 	}
@@ -62,6 +66,17 @@ func (ch *change) stop(id string, byPerson bool) (gone func(), err error) {
 		}
 	}
 	return nil, err
+}
+
+// explainSilence leaves a note for the model that expects to hear from what is
+// about to be stopped, or it would go on waiting. The note wakes nobody (T6, R1).
+func (ch *change) explainSilence(s *session, verb string) {
+	switch work := ch.backgroundWork(s); {
+	case s.isRoot() && work != nil:
+		ch.leaveNote(s, "All work was stopped, so nothing more will come from: "+strings.Join(work, "; ")+".")
+	case !s.isRoot() && s.rules.Owes():
+		ch.leaveNote(ch.parent(s), fmt.Sprintf("The person %s %s before it finished. Do not wait for its report.", verb, s.label()))
+	}
 }
 
 // windDown does the engine's part of stopping a session and all below it, and returns the wait for that.

@@ -57,7 +57,7 @@ func (t *Tree) End(now time.Time, id ID, run int, e Ending) {
 	}
 	if id != Root && s.State != Stopping {
 		for _, c := range s.children {
-			if c.owes() {
+			if c.Owes() {
 				t.stop(c, true)
 			}
 		}

@@ -195,8 +195,8 @@ func (s *Session) has(kinds ...Kind) bool {
 // hasNews reports whether something from the session's own jobs or children is unread.
 func (s *Session) hasNews() bool { return s.has(Reported, FromChild, Event) }
 
-// owes reports whether a report is on its way from this child.
-func (s *Session) owes() bool {
+// Owes reports whether a report is on its way from this child.
+func (s *Session) Owes() bool {
 	return s.State.Active() && (s.Awaited && s.State != Stopping && !s.Aside || s.owesUnread())
 }
 

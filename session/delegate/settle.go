@@ -108,13 +108,13 @@ func (s *Session) holds(now time.Time) bool {
 		return false
 	}
 	return slices.ContainsFunc(s.children, func(c *Session) bool {
-		return c.owes() && slices.ContainsFunc(held, func(m Message) bool { return m.From != c.ID })
+		return c.Owes() && slices.ContainsFunc(held, func(m Message) bool { return m.From != c.ID })
 	})
 }
 
 // busy reports whether the session has a job or child of its own still going (B8).
 func (s *Session) busy() bool {
-	return len(s.Jobs) > 0 || slices.ContainsFunc(s.children, (*Session).owes)
+	return len(s.Jobs) > 0 || slices.ContainsFunc(s.children, (*Session).Owes)
 }
 
 // grantLanes gives a parent's free lanes to its queue, first come first served (L1).

@@ -21,7 +21,7 @@ var ErrNothingToAwait = errors.New("there is nothing to wait for")
 // AwaitChild makes a call wait for a child's report, as in B2.
 func (t *Tree) AwaitChild(now time.Time, call string, child ID) error {
 	s := t.Sessions[child]
-	return t.await(now, t.Sessions[s.Parent], s.owes(), wait{call: call, child: child})
+	return t.await(now, t.Sessions[s.Parent], s.Owes(), wait{call: call, child: child})
 }
 
 // AwaitJob makes a call wait for the end of one of the caller's jobs.
@@ -67,7 +67,7 @@ func (t *Tree) settleWaits(now time.Time, s *Session) {
 		return
 	}
 	waiting := func(w wait) bool { return w.manner == Waiting }
-	t.release(s, Halted, func(w wait) bool { return w.job == "" && !t.Sessions[w.child].owes() })
+	t.release(s, Halted, func(w wait) bool { return w.job == "" && !t.Sessions[w.child].Owes() })
 	t.release(s, Detached, func(w wait) bool {
 		return w.manner == Background && (t.Sessions[w.child].State == Queued || !now.Before(w.until))
 	})
