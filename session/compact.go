@@ -51,10 +51,10 @@ const (
 	overflowed
 )
 
-// maxCrowded is how many steps in a row may each need a compaction.
+// maxCrowded is how many compactions may follow each other with at most a step between.
 const maxCrowded = 5
 
-var errCrowded = fmt.Errorf("the context filled up again at each of %d steps in a row, so the work would not get on; "+
+var errCrowded = fmt.Errorf("the context filled up again right after each of %d compactions; "+
 	"choose a model with a larger window, or have it read less at a time", maxCrowded)
 
 // compact replaces the session's history with a summary. It keeps no reply, so
@@ -75,16 +75,14 @@ func (r *run) compact(ctx context.Context, why trigger, focus string) error {
 		}
 		return nil
 	}
-	if r.compactedAt != r.steps {
-		if r.compactedAt != r.steps-1 {
-			r.crowded = 0
-		}
-		if r.compactedAt, r.crowded = r.steps, r.crowded+1; r.crowded > maxCrowded {
-			return errCrowded
-		}
-	}
 	if proceed, err := r.preCompactHooks(ctx, why, focus); !proceed {
 		return err
+	}
+	if r.steps > r.compactedAt+1 {
+		r.crowded = 0
+	}
+	if r.compactedAt, r.crowded = r.steps, r.crowded+1; r.crowded > maxCrowded {
+		return errCrowded
 	}
 	r.progress(func() { r.s.activity = "Compacting" })
 

@@ -221,3 +221,14 @@ func TestThePersonsImageIsShrunkOrRefusedBeforeItIsStored(t *testing.T) {
 	must(t, err)
 	wantEqual(t, "the height", size.Height, 2000)
 }
+
+func TestM4_CompactionsThatAHookBlocksEndNoRun(t *testing.T) {
+	s := newStage(t)
+	s.configure(`{"hooks": {"PreCompact": [{"hooks": [{"type": "command", "command": "exit 2"}]}]}}`)
+	s.idle("ada")
+	s.next("ada").sayAndUse(bulk(110_000), look())
+	for range 6 {
+		s.next("ada").use(look())
+	}
+	s.finish(1, "ada", "Done.")
+}

@@ -37,7 +37,7 @@ type run struct {
 	replyAt       int
 	// compacted is set from a compaction to the next request.
 	compacted bool
-	// crowded counts the steps in a row, up to compactedAt, that each needed a compaction.
+	// crowded counts the compactions in a row with at most a step between; the last was at step compactedAt.
 	crowded, compactedAt int
 
 	// The conversation's lock guards the rest.
