@@ -245,5 +245,5 @@ func (r *record) guard(gitDir string) error {
 
 func (r *record) errUnlinked() error {
 	return refuse(NoRepository, "Git no longer knows the worktree at "+Quote(r.Path)+"; "+Quote(r.GitDir)+" was moved or deleted",
-		"Put the repository back, or copy what you need out of the worktree's folder and delete it.")
+		"Put the repository back. Or merge the branch "+r.Branch+" by hand, copy anything uncommitted out of the worktree's folder, and delete that.")
 }

@@ -41,6 +41,9 @@ func (l *Lease) provide(ctx context.Context) error {
 	}
 	if len(included) > 0 || setup {
 		s, err := l.m.inspect(ctx, r)
+		if err == nil && setup {
+			err = l.m.addHidden(ctx, r, &s)
+		}
 		if err != nil {
 			return err
 		}

@@ -16,7 +16,7 @@ import (
 // unpushed commits (W12). It returns a note of where they are, if there were any.
 func (m *Manager) salvage(ctx context.Context, r *record, s status, tip string) (note string, err error) {
 	paths, err := m.embedded(ctx, r, tip)
-	if err != nil {
+	if err := errors.Join(err, m.addHidden(ctx, r, &s)); err != nil {
 		return "", err
 	}
 	paths = append(paths, slices.DeleteFunc(r.newIgnored(s), r.isCache)...)

@@ -3,6 +3,8 @@
 package worktree
 
 import (
+	"context"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -79,6 +81,22 @@ func TestW6_W12_ASubmodulesUnpushedCommitsOutliveTheWorktree(t *testing.T) {
 		contains(r.t, must(r.m.Discard(r.t.Context(), "child")).Note, salvaged, "lib.git")
 		r.noTrace()
 		contains(r.t, r.gitIn(salvaged+"/lib.git", "rev-list", "--all"), commit)
+	})
+}
+
+func TestW6_W12_EditsThatGitWasToldToOverlookAreNotLost(t *testing.T) {
+	each(t, "--assume-unchanged --skip-worktree", func(r *repo, flag string) {
+		s := r.spec("child")
+		s.Setup = func(_ context.Context, at Info, _ io.Writer) error {
+			_, err := r.try(at.Path, "update-index", flag, "a.txt", "b.txt")
+			return err
+		}
+		equal(r.t, end(r.begin(s)).Kept, false)
+		l := r.begin(s)
+		write(l.Path, "b.txt", "overlooked")
+		equal(r.t, end(l).Ignored, []string{"b.txt"})
+		must(r.m.Discard(r.t.Context(), "child"))
+		equal(r.t, read(filepath.Join(r.m.dir, ".salvaged", l.Branch), "b.txt"), "overlooked")
 	})
 }
 

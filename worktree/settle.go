@@ -29,6 +29,9 @@ func (m *Manager) settle(ctx context.Context, r *record) (Result, error) {
 		// The changes came to nothing, or git would not take them.
 		s, err = m.inspect(ctx, r)
 	}
+	if err == nil && result.Commit == r.Base {
+		err = m.addHidden(ctx, r, &s)
+	}
 	if ctx.Err() != nil {
 		return result, ctx.Err() // the phase stays, so recovery commits
 	}

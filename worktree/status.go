@@ -123,6 +123,21 @@ func (m *Manager) inspect(ctx context.Context, r *record) (s status, err error) 
 	return s, nil
 }
 
+// addHidden counts as ignored the files that git was told to assume unchanged or to skip, since status
+// shows no edit to them. It costs a process, so it is for when the worktree's removal is at stake.
+func (m *Manager) addHidden(ctx context.Context, r *record, s *status) error {
+	if gone(r.Path) {
+		return nil
+	}
+	entries, err := m.child(r).list(ctx, "ls-files", "-v", "-z", "--sparse")
+	for _, e := range entries {
+		if tag, path, _ := strings.Cut(e, " "); strings.Contains("hsS", tag) && isFile(r.Path, path) {
+			s.ignored = append(s.ignored, path)
+		}
+	}
+	return err
+}
+
 func (m *Manager) isSubmodule(ctx context.Context, r *record, dir string) bool {
 	entry, err := m.child(r).with("--literal-pathspecs").run(ctx, "ls-files", "--stage", "--", dir)
 	return err != nil || strings.HasPrefix(entry, submoduleMode)

@@ -128,7 +128,7 @@ func (c *worktreeCall) review(ctx context.Context) error {
 	}
 	err = c.show(review, "%s, against base %.12s\nreviewed_commit: %s\ndiff_sha256: %s\n%s%s\n",
 		terminal.Line(review.Task), review.Base, review.Commit, review.Digest, changeLines(review.Files), ignored)
-	if err != nil || c.asJSON {
+	if err != nil || c.asJSON || review.Diff == "" {
 		return err
 	}
 	if terminal.Is(c.out) {
