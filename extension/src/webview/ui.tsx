@@ -31,11 +31,13 @@ interface FoldProps {
   summary: ComponentChildren;
   class?: string;
   open?: boolean;
+  /** A button at the end of the summary's line. */
+  action?: ComponentChildren;
   /** Called only while open, so a folded body costs nothing. */
   children: () => ComponentChildren;
 }
 
-export function Fold({ summary, class: extra = "", open: byDefault = false, children }: FoldProps) {
+export function Fold({ summary, class: extra = "", open: byDefault = false, action, children }: FoldProps) {
   const [chosen, choose] = useState<boolean>();
   const open = chosen ?? byDefault;
   return (
@@ -44,6 +46,7 @@ export function Fold({ summary, class: extra = "", open: byDefault = false, chil
         {summary}
         <Icon name={open ? "chevron-down" : "chevron-right"} />
       </button>
+      {action}
       {open && <div class="fold-body">{children()}</div>}
     </div>
   );
@@ -79,12 +82,14 @@ export function memo<P extends object>(draw: FunctionComponent<P>, same: (a: P, 
 interface PickerProps {
   label: string;
   value: string;
+  /** Stands for the chosen value while the list is closed. */
+  shown?: string;
   choices: { value: string; name: string; description?: string | null }[];
   disabled?: boolean;
   onPick: (value: string) => void;
 }
 
-export function Picker({ label, value, choices, disabled, onPick }: PickerProps) {
+export function Picker({ label, value, shown, choices, disabled, onPick }: PickerProps) {
   const all = choices.some((choice) => choice.value === value) ? choices : [{ value, name: value }, ...choices];
   return (
     <select
@@ -95,6 +100,9 @@ export function Picker({ label, value, choices, disabled, onPick }: PickerProps)
       disabled={disabled}
       onChange={(event) => onPick(event.currentTarget.value)}
     >
+      <button type="button">
+        <span class="ellipsis">{shown ?? all.find((choice) => choice.value === value)?.name}</span>
+      </button>
       {all.map((choice) => (
         <option key={choice.value} value={choice.value} title={choice.description ?? undefined}>
           {choice.name}

@@ -42,7 +42,14 @@ test(
     await chat.cardIs("Hotels", "Done");
 
     await window.act(window.row("Worktrees", "Add milk"), "Review Changes");
-    await window.comment("milk", "Oat milk, please");
+    await window.diffLine("milk").click();
+    await window.page.keyboard.press("Control+k");
+    await window.page.keyboard.press("Control+Alt+c");
+    await window.page.locator(".quick-input-title").getByText("Comment for the subagent").waitFor();
+    await window.page.locator(".quick-input-box input").fill("Oat milk, please");
+    await window.page.keyboard.press("Enter");
+    const comment = window.page.locator(".review-comment").getByText("Oat milk, please");
+    await comment.waitFor();
     await chat.button("Stop everything").waitFor({ state: "hidden" });
     const before = await chat.messages.innerText();
 
@@ -51,7 +58,7 @@ test(
     await chat.shows("The hotels are still open.");
     assert.equal(await chat.messages.innerText(), before);
     assert.equal(await chat.box.inputValue(), "half a thought");
-    await window.page.locator(".review-comment").getByText("Oat milk, please").waitFor();
+    await comment.waitFor();
     await window.editorAction("Integrate");
     await window.answerDialog("Integrate");
     await window.notification("Merged 1 file").waitFor();

@@ -31,10 +31,13 @@ test("first use: the demo needs no key, a key connects a provider, and hooks wai
     const chat = await window.showBrood();
     await chat.button("Try the demo").click();
     await chat.button("Run the demo").click();
-    await until("the demo has merged its fix", async () => {
-      if (await chat.button("Allow").isVisible()) await chat.button("Allow").dispatchEvent("click");
-      return chat.messages.getByText("The fix is merged").isVisible();
-    });
+    const [allow, end] = [chat.button("Allow"), chat.messages.getByText("The fix is merged")];
+    for (;;) {
+      const next = await allow.or(end).elementHandle();
+      if (await end.isVisible()) break;
+      await next?.click();
+      await next?.waitForElementState("hidden");
+    }
     assert.equal(repository.git("status", "--short"), "");
 
     await window.command("Brood: New Conversation");

@@ -47,6 +47,16 @@ export class Comments implements vscode.Disposable {
     }
   }
 
+  /** VS Code's own key for a new comment does nothing in a multi-file diff. */
+  async addAtCursor(): Promise<void> {
+    const editor = vscode.window.activeTextEditor;
+    if (editor?.document.uri.scheme !== REVIEW_SCHEME) throw new Error("Put the cursor on a line of a review first.");
+    const { uri } = editor.document;
+    const { selection } = editor;
+    const text = await vscode.window.showInputBox({ title: "Comment for the subagent", ignoreFocusOut: true });
+    if (text?.trim()) this.add({ thread: this.controller.createCommentThread(uri, selection, []), text });
+  }
+
   add({ thread, text }: vscode.CommentReply): void {
     if (text.trim() === "") return;
     thread.comments = [

@@ -61,6 +61,7 @@ export class Reviews implements vscode.Disposable {
       "brood.openTerminal": on((node) => this.openTerminal(node)),
       "brood.reviewFile": (node: FileNode) => this.reviewFile(node),
       "brood.addComment": (reply: vscode.CommentReply) => this.comments.add(reply),
+      "brood.comment": () => this.comments.addAtCursor(),
       "brood.deleteComment": (thread: vscode.CommentThread) => this.comments.remove(thread),
       "brood.addAndSendComments": async (reply: vscode.CommentReply) => {
         this.comments.add(reply);

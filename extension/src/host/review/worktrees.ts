@@ -29,6 +29,7 @@ export class Worktrees implements vscode.TreeDataProvider<SessionNode | FileNode
   private readonly redraw = new vscode.EventEmitter<undefined>();
   readonly onDidChangeTreeData = this.redraw.event;
   private readonly lists = new Map<Conversation, Worktree[]>();
+  private drawn = "";
   private readonly stale = new Set<Conversation>();
 
   constructor(private readonly brood: Brood) {
@@ -66,7 +67,10 @@ export class Worktrees implements vscode.TreeDataProvider<SessionNode | FileNode
         this.lists.set(conversation, worktrees);
       }
     } finally {
-      this.redraw.fire(undefined);
+      // A redraw drops the click that is on its way to a row.
+      const shown = JSON.stringify([...this.lists.values()]);
+      if (shown !== this.drawn) this.redraw.fire(undefined);
+      this.drawn = shown;
       this.changed.fire();
     }
   }, 100);

@@ -5,12 +5,37 @@ import { act } from "../host";
 import { Diff, patchOf } from "../text/Diff";
 import { Markdown } from "../text/Markdown";
 import { Icon, IconButton, memo, Quoting } from "../ui";
+import { ReviewButton } from "./Card";
 import { Questions } from "./Questions";
 import { useChat } from "./store";
-import { commandOf, Input } from "./ToolCall";
+import { commandOf, field, Input } from "./ToolCall";
 
 function ChangeView({ change }: { change: Change }) {
   return <Diff patch={useMemo(() => patchOf(change.oldText ?? "", change.newText), [change])} />;
+}
+
+/** What a call would do, in the form that is easiest to judge. */
+function Subject({ ask }: { ask: Ask }) {
+  const merged = useChat((model) => {
+    const named = ask.tool === "integrate_worktree" ? field(ask.input, "task_id") : undefined;
+    return [...model.cards.values()].find(({ id, number }) => named === id || named === `sub-${number}`);
+  });
+  if (merged) {
+    return (
+      <>
+        <div class="verbatim">Merge the work of “{merged.title}”</div>
+        <div>
+          <ReviewButton card={merged} />
+        </div>
+      </>
+    );
+  }
+  return (
+    <>
+      <div class="verbatim">{commandOf(ask.tool, ask.input) === undefined ? ask.title : "Run a command"}</div>
+      {ask.diff ? <ChangeView change={ask.diff} /> : <Input tool={ask.tool} input={ask.input} />}
+    </>
+  );
 }
 
 function Decision({ ask }: { ask: Ask }) {
@@ -25,8 +50,7 @@ function Decision({ ask }: { ask: Ask }) {
     <>
       <div class="ask-body">
         {ask.kind === "plan" && <Markdown text={ask.detail ?? ""} />}
-        {ask.kind === "permission" &&
-          (ask.diff ? <ChangeView change={ask.diff} /> : <Input tool={ask.tool} input={ask.input} />)}
+        {ask.kind === "permission" && <Subject ask={ask} />}
         {ask.kind !== "plan" && ask.detail && (
           <div class="muted verbatim small">
             <Quoting text={ask.detail} />
@@ -104,11 +128,6 @@ export const Asks = memo(() => {
           </>
         )}
       </div>
-      {ask.kind === "permission" && (
-        <div class="ask-title verbatim">
-          {commandOf(ask.tool, ask.input) === undefined ? ask.title : "Run a command"}
-        </div>
-      )}
       {ask.kind === "questions" ? <Questions ask={ask} /> : <Decision ask={ask} />}
     </section>
   );

@@ -52,7 +52,7 @@ function Facts({ card }: { card: Card }) {
   );
 }
 
-function ReviewButton({ card }: { card: Card }) {
+export function ReviewButton({ card }: { card: Card }) {
   if (!card.branch || isActive(card)) return null;
   return (
     <button type="button" class="button review" title={card.branch} onClick={() => act("review", card.id)}>

@@ -1,10 +1,10 @@
 import { useMemo } from "preact/hooks";
 import type { Call, Entry } from "../../protocol.gen";
-import { relative } from "../../shared/format";
+import { act } from "../host";
 import { Code, Output } from "../text/Code";
 import { Diff, DiffStat, patchOf } from "../text/Diff";
-import { Anchor, Markdown } from "../text/Markdown";
-import { Fold, Icon, memo } from "../ui";
+import { Markdown } from "../text/Markdown";
+import { Fold, Icon, IconButton, memo } from "../ui";
 import { ChildCard } from "./Card";
 import { Images } from "./Images";
 import { ownCard } from "./model";
@@ -23,12 +23,19 @@ const icons = new Map(
 );
 /** Tools whose names say little to a person. */
 const titles = new Map(
-  Object.entries({ TodoWrite: "Update the todo list", AskUserQuestion: "Ask you", ExitPlanMode: "Propose a plan" }),
+  Object.entries({
+    list_worktrees: "List the worktrees",
+    review_worktree: "Review a worktree",
+    integrate_worktree: "Merge a worktree",
+    TodoWrite: "Update the todo list",
+    AskUserQuestion: "Ask you",
+    ExitPlanMode: "Propose a plan",
+  }),
 );
 const verbs = new Map(Object.entries({ SendMessage: "Message to", TaskStop: "Stop" }));
 
 /** One text field of a call's input, which a model may have filled with anything. */
-function field(input: unknown, name: string): string | undefined {
+export function field(input: unknown, name: string): string | undefined {
   const value = (input as Record<string, unknown> | null | undefined)?.[name];
   return typeof value === "string" ? value : undefined;
 }
@@ -59,15 +66,6 @@ function Result({ result }: { result?: Entry }) {
   );
 }
 
-function FileLink({ path }: { path: string }) {
-  const cwd = useChat((model) => ownCard(model)?.cwd ?? "");
-  return (
-    <div class="ellipsis">
-      <Anchor link={{ kind: "file", path }}>{relative(path, cwd)}</Anchor>
-    </div>
-  );
-}
-
 function Plain({ call, result }: Props) {
   const isRunning = useChat((model) => !result && !!ownCard(model)?.calls?.includes(call.id));
   const patch = useMemo(() => {
@@ -77,6 +75,7 @@ function Plain({ call, result }: Props) {
       field(call.input, "new_string") ?? field(call.input, "content") ?? "",
     );
   }, [call]);
+  const { path } = call;
   const icon = isRunning ? "loading" : result?.isError ? "error" : (icons.get(call.kind) ?? "tools");
   const summary = (
     <>
@@ -91,19 +90,27 @@ function Plain({ call, result }: Props) {
     <Fold
       class={result?.isError ? "call failed" : "call"}
       summary={summary}
+      action={
+        path && (
+          <IconButton
+            icon="go-to-file"
+            label={`Open ${path}`}
+            onClick={() => act("openLink", { kind: "file", path })}
+          />
+        )
+      }
       open={!!patch && !!result && !result.isError}
     >
       {() => {
         const plan = call.name === "ExitPlanMode" ? field(call.input, "plan") : undefined;
         return (
           <>
-            {call.path && <FileLink path={call.path} />}
             {patch ? (
               <Diff patch={patch} />
             ) : plan ? (
               <Markdown text={plan} />
             ) : (
-              !call.path && <Input tool={call.name} input={call.input} />
+              !path && <Input tool={call.name} input={call.input} />
             )}
             {(!patch || result?.isError) && <Result result={result} />}
           </>

@@ -17,6 +17,7 @@ export const Setting = memo(({ id }: { id: "agent" | "model" | "effort" | "mode"
     <Picker
       label={option.name}
       value={option.currentValue}
+      shown={id !== "mode" && option.currentValue === "default" ? option.name : undefined}
       choices={choices}
       disabled={isFixed}
       onPick={(value) => act("configure", id, value)}
