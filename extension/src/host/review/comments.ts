@@ -9,21 +9,22 @@ const UNSENT = "comments.1";
 
 interface Stored {
   uri: string;
-  /** The first and last line, from 0. Absent for a comment on the whole file. */
-  lines?: [number, number];
-  texts: string[];
+  /** Lines count from 0. */
+  first: number;
+  last: number;
+  text: string;
 }
 
-function stored(thread: vscode.CommentThread): Stored {
-  const { range } = thread;
-  const texts = thread.comments.map(({ body }) => (typeof body === "string" ? body : body.value));
-  return { uri: thread.uri.toString(), lines: range && [range.start.line, range.end.line], texts };
+/** A thread holds one comment. */
+function stored({ uri, range, comments: [comment] }: vscode.CommentThread): Stored {
+  const text = typeof comment?.body === "string" ? comment.body : "";
+  return { uri: uri.toString(), first: range?.start.line ?? 0, last: range?.end.line ?? 0, text };
 }
 
 function toWire(thread: vscode.CommentThread): WorktreeComment {
   const { path, side } = sideOf(thread.uri);
-  const { lines: [first, last] = [-1, -1], texts } = stored(thread);
-  return { path, side, line: first + 1, endLine: last > first ? last + 1 : undefined, text: texts.join("\n") };
+  const { first, last, text } = stored(thread);
+  return { path, side, line: first + 1, endLine: last > first ? last + 1 : undefined, text };
 }
 
 export class Comments implements vscode.Disposable {
@@ -36,14 +37,9 @@ export class Comments implements vscode.Disposable {
       provideCommentingRanges: ({ uri, lineCount }) =>
         uri.scheme === REVIEW_SCHEME ? [new vscode.Range(0, 0, lineCount - 1, 0)] : [],
     };
-    for (const { uri, lines, texts } of memory.get<Stored[]>(UNSENT, [])) {
-      const [first, last] = lines ?? [0, 0];
-      const thread = this.controller.createCommentThread(
-        vscode.Uri.parse(uri),
-        new vscode.Range(first, 0, last, 0),
-        [],
-      );
-      for (const text of texts) this.add({ thread, text });
+    for (const { uri, first, last, text } of memory.get<Stored[]>(UNSENT, [])) {
+      const range = new vscode.Range(first, 0, last, 0);
+      this.add({ thread: this.controller.createCommentThread(vscode.Uri.parse(uri), range, []), text });
     }
   }
 
@@ -60,9 +56,9 @@ export class Comments implements vscode.Disposable {
   add({ thread, text }: vscode.CommentReply): void {
     if (text.trim() === "") return;
     thread.comments = [
-      ...thread.comments,
       { body: text, mode: vscode.CommentMode.Preview, author: { name: "You" }, label: "Not sent yet" },
     ];
+    thread.canReply = false;
     thread.label = "Comment for the subagent";
     thread.collapsibleState = vscode.CommentThreadCollapsibleState.Expanded;
     this.threads.add(thread);

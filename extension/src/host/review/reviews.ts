@@ -47,11 +47,12 @@ export class Reviews implements vscode.Disposable {
   }
 
   private commands() {
-    /** A command comes from a row, from the review's tab, or from the palette with nothing chosen. */
-    const on = (act: (node: SessionNode) => unknown) => async (given?: SessionNode | vscode.Uri) => {
-      const node = given && "session" in given ? given : (this.inActiveTab() ?? (await this.pick()));
-      if (node) await this.showingRefusal(node, act);
-    };
+    /** A command comes from a row, from the review's tab or a comment in it, or from the palette with nothing chosen. */
+    const on =
+      (act: (node: SessionNode) => unknown) => async (given?: SessionNode | vscode.Uri | vscode.CommentThread) => {
+        const node = given && "session" in given ? given : (this.inActiveTab() ?? (await this.pick()));
+        if (node) await this.showingRefusal(node, act);
+      };
     return {
       "brood.review": on((node) => this.review(node)),
       "brood.integrate": on((node) => this.integrate(node)),
