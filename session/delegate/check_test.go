@@ -227,7 +227,7 @@ func (w *world) checkReturn(r returned) {
 	case d.Detached:
 		rightly = r.manner == d.Background && (r.child == w.spoke || r.child.phase == queued || !w.now.Before(r.until))
 	case d.Halted:
-		rightly = !r.child.Owes()
+		rightly = !r.child.owes()
 	case d.Abandoned:
 		rightly = r.caller.phase != running || r.caller == w.ended
 	case d.Interrupted:
@@ -244,7 +244,7 @@ func (w *world) checkReturn(r returned) {
 func (w *world) checkCalls(a *agent) {
 	for _, c := range a.calls {
 		w.must(a.phase == running && a != w.ended, a, "T6: a call outlived its run")
-		w.must(slices.Contains(a.jobs, c.job) || c.child != nil && c.child.Owes(), a, "B2: a call waits for what will never come")
+		w.must(slices.Contains(a.jobs, c.job) || c.child != nil && c.child.owes(), a, "B2: a call waits for what will never come")
 		w.must(c.manner != d.Waiting || !a.spokenTo(), a, "B2: a message did not end the wait")
 		w.must(c.manner != d.Background || c.child.phase != queued && c.child != w.spoke, a, "B1: a background call did not return")
 		if c.manner != d.Skill {

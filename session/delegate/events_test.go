@@ -144,7 +144,7 @@ func (w *world) await(a *agent, c call) {
 	var err error
 	if c.child != nil {
 		w.log("%d waits for %d", a.id, c.child.id)
-		allowed, err = allowed && c.child.Owes(), w.tree.AwaitChild(w.now, c.id, c.child.id)
+		allowed, err = allowed && c.child.owes(), w.tree.AwaitChild(w.now, c.id, c.child.id)
 	} else {
 		w.log("%d waits for job %s", a.id, c.job)
 		err = w.tree.AwaitJob(w.now, c.id, a.id, c.job)
@@ -236,7 +236,7 @@ func (w *world) end(a *agent, state d.State) {
 	w.log("%d's run ends %+v", a.id, e)
 	if a.id != d.Root && a.phase != stopping {
 		for _, c := range a.children {
-			if c.Owes() {
+			if c.owes() {
 				c.stop(false)
 			}
 		}

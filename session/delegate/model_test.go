@@ -105,8 +105,8 @@ func (a *agent) willBeAsked() bool {
 	return slices.ContainsFunc(a.unread, func(l letter) bool { return l.asks && (!l.asleep || a.phase == queued) })
 }
 
-// Owes reports whether a report will come if nobody interferes.
-func (a *agent) Owes() bool {
+// owes reports whether a report will come if nobody interferes.
+func (a *agent) owes() bool {
 	switch a.phase {
 	case idle:
 		return false
@@ -129,7 +129,7 @@ func (a *agent) holding(now time.Time) bool {
 		case l.kind != d.Reported || l.urgent || now.Sub(l.at) >= 5*time.Minute:
 			return false
 		default:
-			other = other || slices.ContainsFunc(a.children, func(c *agent) bool { return c.id != l.from && c.Owes() })
+			other = other || slices.ContainsFunc(a.children, func(c *agent) bool { return c.id != l.from && c.owes() })
 		}
 	}
 	return other
