@@ -45,7 +45,7 @@ func TestMain(m *testing.M) {
 func (r *repo) dieIn(job, stage string) {
 	r.t.Helper()
 	cmd := exec.Command(must(os.Executable()))
-	cmd.Env = append(r.env, "DIE_IN="+job+" "+stage)
+	cmd.Env = append([]string{"DIE_IN=" + job + " " + stage}, r.env...)
 	if out, err := cmd.CombinedOutput(); err == nil || !strings.Contains(err.Error(), "killed") {
 		r.t.Fatalf("the process was not killed at %s: %v\n%s", stage, err, out)
 	}

@@ -131,7 +131,7 @@ func (m *Manager) addHidden(ctx context.Context, r *record, s *status) error {
 	}
 	entries, err := m.child(r).list(ctx, "ls-files", "-v", "-z", "--sparse")
 	for _, e := range entries {
-		if tag, path, _ := strings.Cut(e, " "); strings.Contains("hsS", tag) && isFile(r.Path, path) {
+		if tag, path, _ := strings.Cut(e, " "); (tag == "h" || tag == "s" || tag == "S") && isFile(r.Path, path) {
 			s.ignored = append(s.ignored, path)
 		}
 	}
