@@ -44,7 +44,7 @@ func (g *Gate) Enter(ctx context.Context, policy Policy, s *Shape, plan *Plan, p
 	shared := sharedPrefixes(policy, s, plan)
 	warm := 0
 	if previous != nil && previous.Effort == s.Effort && time.Since(previous.At) < policy.Lifetime {
-		warm = s.size(s.Previous) / bytesPerToken
+		warm = s.size(s.Previous) / BytesPerToken
 	}
 	var deadline <-chan time.Time
 	for patient := true; ; {
@@ -79,7 +79,7 @@ func sharedPrefixes(policy Policy, s *Shape, plan *Plan) []sharedPrefix {
 		if i > 0 && part == 0 {
 			continue
 		}
-		tokens := s.size(part) / bytesPerToken
+		tokens := s.size(part) / BytesPerToken
 		if plan.Marked(part) || policy.Markers == 0 && policy.Implicit && tokens >= policy.Minimum {
 			shared = append(shared, sharedPrefix{prefixID{s.Model, plan.Key, s.digest(part)}, tokens})
 		}

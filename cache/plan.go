@@ -64,7 +64,8 @@ type Plan struct {
 func (p *Plan) Marked(part int) bool { return slices.Contains(p.Marks, part) }
 
 const (
-	bytesPerToken = 4
+	// BytesPerToken estimates tokens where no provider has counted them.
+	BytesPerToken = 4
 	// A marker below the minimum is ignored, while a missing one costs money,
 	// so the minimum is judged as if text were this dense.
 	densestBytesPerToken = 2
@@ -103,7 +104,7 @@ func Decide(policy Policy, s *Shape) Plan {
 }
 
 // Tokens estimates the length of the whole prompt.
-func (s *Shape) Tokens() int { return s.size(len(s.Parts)-1) / bytesPerToken }
+func (s *Shape) Tokens() int { return s.size(len(s.Parts)-1) / BytesPerToken }
 
 // size is the length of the prefix that ends with the part.
 func (s *Shape) size(last int) (n int) {

@@ -14,7 +14,7 @@ var claude = Policy{Markers: 4, Minimum: 1024, Lifetime: 5 * time.Minute}
 func shape(tokens ...int) *Shape {
 	s := &Shape{Model: "host/model", Key: "conversation"}
 	for _, n := range tokens {
-		s.Parts = append(s.Parts, Part{Size: n * bytesPerToken, Digest: uint32(n)})
+		s.Parts = append(s.Parts, Part{Size: n * BytesPerToken, Digest: uint32(n)})
 	}
 	return s
 }

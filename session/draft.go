@@ -71,6 +71,14 @@ func (k *sink) Calling(name string) {
 	k.progress(func() { k.s.activity = prompt.Line(name, maxTitle) })
 }
 
+func (k *sink) Wasted(usage transcript.Usage) {
+	// If this fails, so does the run's next edit.
+	_ = k.edit(func(ch *change) error {
+		ch.charge(k.s, usage)
+		return nil
+	})
+}
+
 func (k *sink) Retry(attempt int, wait time.Duration, cause error) {
 	k.progress(func() {
 		k.draft = nil

@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/brood/brood/session"
 	"github.com/brood/brood/session/provider/scripted"
 	"github.com/brood/brood/session/transcript"
 )
@@ -42,4 +43,30 @@ func TestC6_UsageIsWhatEachProviderCounted(t *testing.T) {
 		}
 		wantEqual(t, "the output", got.Output, output)
 	})
+}
+
+func TestC6_ResponsesThatAreCutOrStoppedAreChargedOnEveryProvider(t *testing.T) {
+	onEveryProvider(t, func(t *testing.T, r *relay) {
+		first := r.start()
+		first.think("Looking.", look())
+		cut := r.then("main")
+		before := r.view(0).Usage
+		cut.answer <- scripted.Reply{Text: bulk(1000), Fault: &scripted.Fault{Cut: true}}
+		r.then("main").answer <- scripted.Reply{Text: bulk(1000), Fault: &scripted.Fault{Stall: true}}
+		r.until("the text is shown", func(s session.Snapshot) bool { return s.Sessions[0].Draft != nil && len(s.Sessions[0].Draft.Text) >= 4000 })
+		must(t, r.Stop(r.id(0)))
+		// Some providers count only in their last event, so these are estimates.
+		got, sent := r.quiet().Sessions[0].Usage.Minus(before), 2*cut.Usage.Input()
+		if got.Input() < sent*9/10 || got.Input() > sent*11/10 || got.CacheRead < sent*8/10 || got.Output < 1800 || got.Output > 2200 || got.Unpriced == (got.Cost > 0) {
+			t.Errorf("two responses to %d tokens in all, of 1,000 tokens each, were charged as %+v", sent, got)
+		}
+	})
+}
+
+func TestL6_AResponseThatFailsCountsTowardsTheSpendLimit(t *testing.T) {
+	s := newStage(t).limit(`"spendUSD": 0.5`)
+	s.client.Headless = true
+	s.open().answer <- scripted.Reply{Text: bulk(60_000), Fault: &scripted.Fault{InStream: true}}
+	s.next("main").use(look())
+	wantIn(t, s.quiet().Halted, "spend limit")
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/brood/brood/rpc"
 	"github.com/brood/brood/rpc/protocol"
 	"github.com/brood/brood/session"
+	"github.com/brood/brood/session/transcript"
 )
 
 func (a *app) cacheCommand() *cobra.Command {
@@ -67,7 +68,9 @@ func printCache(out io.Writer, account *protocol.CacheResult, all bool) error {
 			name = fmt.Sprint("sub-", s.Number)
 		}
 		fmt.Fprintf(&text, "%s: %s\n  requests: %d · %s\n", name, terminal.Line(cmp.Or(s.Title, "(empty)")), len(s.Requests), terminal.Spent(s.Usage))
+		wasted := transcript.Usage(s.Usage)
 		for i, r := range s.Requests {
+			wasted = wasted.Minus(transcript.Usage(r.Usage))
 			if all || r.Miss != nil {
 				fmt.Fprintf(&text, "  request %d, %s\n", i+1, requestLine(r))
 			}
@@ -77,6 +80,9 @@ func printCache(out io.Writer, account *protocol.CacheResult, all bool) error {
 				misses++
 				lost.Uncached, lost.Cost, lost.Unpriced = lost.Uncached+loss.Uncached, lost.Cost+loss.Cost, lost.Unpriced || loss.Unpriced
 			}
+		}
+		if wasted.Input() > 0 {
+			fmt.Fprintf(&text, "  of that, on responses that failed or were stopped: %s\n", terminal.Spent(protocol.Usage(wasted)))
 		}
 	}
 	verdict := "Misses: 0"

@@ -88,6 +88,16 @@ func TestDoctorNamesWhatIsBroken(t *testing.T) {
 	inOrder(t, out, `error   the setting providers["local"]`, "baseUrl", "error   the store", "move it aside", "settings.json:2", "Nothing runs", "git", "no-such-server is not on the PATH")
 }
 
+func TestC6_CacheShowsWhatFailedResponsesCost(t *testing.T) {
+	u := newUser(t, func(*scripted.Request) scripted.Reply {
+		return scripted.Reply{Text: "Half a reply.", Fault: &scripted.Fault{Cut: true}}
+	})
+	u.write("../home/brood/settings.json", `{"providers": {"anthropic": {"maxRetries": 0}}}`)
+	u.brood(exitFailed, "run", "One")
+	out, _ := u.brood(0, "cache")
+	inOrder(t, out, "requests: 0", "on responses that failed or were stopped", "3 out · $0.0", "In all")
+}
+
 func TestC6_CacheNamesTheRequestThatMissedWhyAndAtWhatCost(t *testing.T) {
 	u := newUser(t, func(*scripted.Request) scripted.Reply { return scripted.Say("Yes.") })
 	u.brood(0, "run", "One")

@@ -130,11 +130,7 @@ func (w *watcher) show() error {
 
 // spent is what the conversation has used since the watcher was made.
 func (w *watcher) spent(snap session.Snapshot) protocol.Usage {
-	now, was := snap.Usage, w.before.Usage
-	return protocol.Usage{
-		Uncached: now.Uncached - was.Uncached, CacheRead: now.CacheRead - was.CacheRead, CacheWrite: now.CacheWrite - was.CacheWrite,
-		Output: now.Output - was.Output, Cost: now.Cost - was.Cost, Unpriced: now.Unpriced,
-	}
+	return protocol.Usage(snap.Usage.Minus(w.before.Usage))
 }
 
 func (w *watcher) finish(snap session.Snapshot) terminal.End {

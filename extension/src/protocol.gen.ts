@@ -577,7 +577,7 @@ export interface SessionParams {
   sessionId: string;
 }
 
-/** SessionRequests are the requests that one session got an answer to. */
+/** SessionRequests are the requests that one session got an answer to. Its usage also covers responses that failed or were stopped. */
 export interface SessionRequests {
   id: string;
   /** Number is the N of `sub-N`, and 0 for the root. */

@@ -9,7 +9,7 @@ type CacheResult struct {
 	Sessions []SessionRequests `json:"sessions"`
 }
 
-// SessionRequests are the requests that one session got an answer to.
+// SessionRequests are the requests that one session got an answer to. Its usage also covers responses that failed or were stopped.
 type SessionRequests struct {
 	ID string `json:"id"`
 	// Number is the N of `sub-N`, and 0 for the root.

@@ -129,11 +129,20 @@ func (c *Call) Results(from, to int) int {
 	return from
 }
 
+// extended returns the response to the request that this one extends, if the provider counted its tokens.
+func (c *Call) extended() *transcript.Response {
+	s, previous := &c.Shape, c.previous
+	if previous == nil || previous.Model != s.Model || previous.Sent == nil || previous.Sent.Entries != s.Previous+1-cache.FirstEntry || previous.Usage.Input() == 0 {
+		return nil
+	}
+	return previous
+}
+
 // Input estimates the request's tokens. It builds on the provider's own count
 // of the previous request, if this one extends that.
 func (c *Call) Input() int {
-	s, previous := &c.Shape, c.previous
-	if previous == nil || previous.Model != s.Model || previous.Sent == nil || previous.Sent.Entries != s.Previous+1-cache.FirstEntry || previous.Usage.Input() == 0 {
+	s, previous := &c.Shape, c.extended()
+	if previous == nil {
 		return s.Tokens()
 	}
 	added := cache.Shape{Parts: s.Parts[s.Previous+1:]}

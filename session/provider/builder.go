@@ -220,4 +220,5 @@ type discard struct{}
 
 func (discard) Delta(transcript.BlockType, string) {}
 func (discard) Calling(string)                     {}
+func (discard) Wasted(transcript.Usage)            {}
 func (discard) Retry(int, time.Duration, error)    {}

@@ -3,9 +3,7 @@ package provider
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -97,82 +95,26 @@ func (e *Endpoint) admit(ctx context.Context, policy cache.Policy, call *Call, s
 func (e *Endpoint) attempt(ctx context.Context, wire Wire, model models.Model, call *Call, sink Sink, began func()) (*transcript.Entry, error) {
 	policy := wire.Policy()
 	b, start := &Builder{sink: sink}, time.Now()
-	if err := e.send(ctx, wire, call, b, began); err != nil {
+	err := e.send(ctx, wire, call, b, began)
+	if verifier, ok := wire.(Verifier); ok && err == nil {
+		err = verifier.Verify(ctx, call, b.Usage)
+	}
+	if err != nil {
+		if b.estimate(call, policy, start) {
+			b.price(model, policy)
+			sink.Wasted(b.Usage)
+		}
 		return nil, err
 	}
-	if verifier, ok := wire.(Verifier); ok {
-		if err := verifier.Verify(ctx, call, b.Usage); err != nil {
-			return nil, err
-		}
-	}
+	price := b.price(model, policy)
 	reply := b.entry(call.History)
 	reply.At = time.Now()
 	r := reply.Response
 	r.Model, r.Format, r.Sent = call.Shape.Model, wire.Format(), call.Shape.Fingerprint(start)
-	price := rates(model, policy, r.Usage)
-	switch u := &r.Usage; {
-	case b.Cost != nil:
-		u.Cost = *b.Cost
-	case price != nil && u.Input() > 0: // some servers count nothing
-		u.Cost = (float64(u.Uncached)*price.Input + float64(u.CacheRead)*price.CacheRead +
-			float64(u.CacheWrite)*price.CacheWrite + float64(u.Output)*price.Output) / 1e6
-	default:
-		u.Unpriced = true
-	}
 	if !b.CacheUnreported {
 		r.Miss = miss(policy, call, r.Usage, price, start)
 	}
 	return reply, nil
-}
-
-// rates returns the prices that apply to one request, or nil.
-func rates(model models.Model, policy cache.Policy, usage transcript.Usage) *models.Price {
-	if model.Price == nil {
-		return nil
-	}
-	price := model.Price.For(usage.Input())
-	if !policy.Implicit && policy.Lifetime == time.Hour {
-		price.CacheWrite = 2 * price.Input
-	}
-	return &price
-}
-
-// miss accounts for a request that did not read all of the one before (C6).
-func miss(policy cache.Policy, call *Call, usage transcript.Usage, price *models.Price, at time.Time) *cache.Miss {
-	previous := call.previous
-	if previous == nil || previous.Sent == nil {
-		return nil
-	}
-	cached := previous.Usage.CacheRead + previous.Usage.CacheWrite
-	lost := min(cache.Lost(policy, previous.Usage.Input(), cached, usage.CacheRead), usage.Input()-usage.CacheRead)
-	if lost <= 0 {
-		return nil
-	}
-	var earlier []*cache.Fingerprint
-	for _, e := range slices.Backward(call.History) {
-		if r := e.Response; r != nil && r.Sent != nil {
-			if r.Model != previous.Model {
-				break
-			}
-			if earlier = append(earlier, r.Sent); r.Restarted {
-				break
-			}
-		}
-	}
-	slices.Reverse(earlier)
-	m := cache.Explain(policy, &call.Shape, at, previous.Model, earlier)
-	m.Tokens = lost
-	if m.Entry > 0 && m.Entry <= len(call.History) {
-		m.Detail += fmt.Sprintf(" (%s)", call.History[m.Entry-1].Kind)
-	}
-	if price != nil {
-		paid := price.Input
-		if usage.CacheWrite > 0 {
-			paid = price.CacheWrite
-		}
-		m.Cost = new(float64(lost) * (paid - price.CacheRead) / 1e6)
-	}
-	return &m
 }
 
 // explain turns any failure into an Error that holds no key and says what to do.

@@ -41,13 +41,16 @@ type Request struct {
 	CacheKey string
 }
 
-// A Sink watches a response as it streams. Its methods must not block.
+// A Sink watches a response as it streams. The stream waits for its methods.
 type Sink interface {
 	// Delta adds public text or reasoning. The deltas of one type, joined, equal
 	// the reply's blocks of that type, joined.
 	Delta(t transcript.BlockType, text string)
 	// Calling says that the model has begun to write a call to this tool.
 	Calling(name string)
+	// Wasted gives the usage of an attempt that failed or was stopped, which the
+	// provider bills all the same. No reply includes it (C6).
+	Wasted(transcript.Usage)
 	// Retry voids everything streamed so far; the next attempt starts after wait.
 	// attempt counts the failures: it is 0 when another session's rate limit holds this one back.
 	Retry(attempt int, wait time.Duration, cause error)

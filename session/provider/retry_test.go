@@ -164,6 +164,7 @@ type screen struct{ text string }
 
 func (s *screen) Delta(_ transcript.BlockType, text string) { s.text += text }
 func (s *screen) Calling(string)                            {}
+func (s *screen) Wasted(transcript.Usage)                   {}
 func (s *screen) Retry(int, time.Duration, error)           { s.text = "" }
 
 func TestV2_AStreamThatEndsAtAnyByteBeforeItsFinalEventDoesNotCount(t *testing.T) {

@@ -51,3 +51,8 @@ func (u Usage) Plus(v Usage) Usage {
 		Cost: u.Cost + v.Cost, Unpriced: u.Unpriced || v.Unpriced,
 	}
 }
+
+// Minus returns what is left of u without v, which is a part of it.
+func (u Usage) Minus(v Usage) Usage {
+	return u.Plus(Usage{Uncached: -v.Uncached, CacheRead: -v.CacheRead, CacheWrite: -v.CacheWrite, Output: -v.Output, Cost: -v.Cost})
+}

@@ -234,3 +234,21 @@ func FuzzStream(f *testing.F) {
 		}
 	})
 }
+
+func TestC6_AFailedResponseIsChargedAsCountedAndARefusedRequestIsNot(t *testing.T) {
+	const policy = `"error":{"code":"bio_policy","message":"No."}`
+	for _, c := range []struct {
+		host, event string
+		want        []transcript.Usage
+	}{
+		{"openai", `{"type":"response.failed","response":{` + policy + `,"usage":{"input_tokens":500000,"output_tokens":0}}}`, []transcript.Usage{{Uncached: 500000, Cost: 2}}},
+		{"openrouter", `{` + policy + `,"usage":{"prompt_tokens":9,"completion_tokens":2,"cost":0.25}}`, []transcript.Usage{{Uncached: 9, Output: 2, Cost: 0.25}}},
+		{"openai", `{"type":"response.failed","response":{` + policy + `}}`, nil},
+	} {
+		r := newRig(t, c.host)
+		r.play(c.event)
+		if _, err := r.try(); err == nil || !slices.Equal(r.wasted, c.want) {
+			t.Errorf("%s: charged %+v, and got %v", c.event, r.wasted, err)
+		}
+	}
+}

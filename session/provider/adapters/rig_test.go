@@ -70,6 +70,7 @@ type rig struct {
 	posts   int
 	// streamed is what the sink was told, by type.
 	streamed map[transcript.BlockType]string
+	wasted   []transcript.Usage
 }
 
 func newRig(t testing.TB, name string, env ...string) *rig {
@@ -143,6 +144,7 @@ func (r *rig) play(events ...string) {
 
 func (r *rig) Delta(kind transcript.BlockType, text string) { r.streamed[kind] += text }
 func (r *rig) Calling(string)                               {}
+func (r *rig) Wasted(u transcript.Usage)                    { r.wasted = append(r.wasted, u) }
 func (r *rig) Retry(int, time.Duration, error)              { clear(r.streamed) }
 
 var prefix = &provider.Prefix{

@@ -28,6 +28,7 @@ func (w *wire) Decoder(b *provider.Builder) func(gjson.Result) error {
 }
 
 func (d *decoder) event(event gjson.Result) error {
+	d.usage(event)
 	choice := event.Get("choices.0")
 	for _, holder := range []gjson.Result{event, choice} {
 		if failure := holder.Get("error"); failure.IsObject() || failure.Str != "" {
@@ -42,7 +43,6 @@ func (d *decoder) event(event gjson.Result) error {
 	} else if message := choice.Get("message"); message.Exists() {
 		d.delta(message)
 	}
-	d.usage(event)
 	switch reason := choice.Get("finish_reason").Str; reason {
 	case "":
 		return nil

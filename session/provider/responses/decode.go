@@ -116,6 +116,10 @@ func (d *decoder) finish(key string, value gjson.Result) {
 }
 
 func (d *decoder) end(response gjson.Result, status string) error {
+	usage := response.Get("usage")
+	read := usage.Get("input_tokens_details.cached_tokens")
+	d.SetInput(usage.Get("input_tokens").Int(), read.Int(), usage.Get("input_tokens_details.cache_write_tokens").Int())
+	d.Usage.Output = int(max(usage.Get("output_tokens").Int(), 0))
 	switch status = cmp.Or(response.Get("status").Str, status); status {
 	case "failed", "cancelled", "queued", "in_progress":
 		return provider.ParseError(0, response)
@@ -131,10 +135,6 @@ func (d *decoder) end(response gjson.Result, status string) error {
 			d.Stop = transcript.Refusal
 		}
 	}
-	usage := response.Get("usage")
-	read := usage.Get("input_tokens_details.cached_tokens")
-	d.SetInput(usage.Get("input_tokens").Int(), read.Int(), usage.Get("input_tokens_details.cache_write_tokens").Int())
-	d.Usage.Output = int(max(usage.Get("output_tokens").Int(), 0))
 	d.CacheUnreported, d.Final = !read.Exists(), true
 	return nil
 }
