@@ -1,0 +1,60 @@
+package mcp_test
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/brood/brood/session/mcp/mcptest"
+)
+
+func TestLimitOfAServersTools(t *testing.T) {
+	server := mcptest.New() // It has two.
+	add := func(n int) { mcptest.Add(server, fmt.Sprint("t", n), nil) }
+	for n := range 1998 {
+		add(n)
+	}
+	if _, status := connect(t, remote(t, mcptest.Handler(server))); len(status.Tools) != 2000 {
+		t.Errorf("it has %d tools: %v", len(status.Tools), status.Err)
+	}
+	add(1998)
+	if _, status := connect(t, remote(t, mcptest.Handler(server))); !strings.Contains(fmt.Sprint(status.Err), "more than 2000 tools") {
+		t.Errorf("it has %d tools: %v", len(status.Tools), status.Err)
+	}
+}
+
+func TestLimitsOfDescriptionsAndResults(t *testing.T) {
+	image := func(size int) sdk.Content {
+		return &sdk.ImageContent{MIMEType: "image/png", Data: []byte("\x89PNG\r\n\x1a\n" + strings.Repeat("\x00", size-8))}
+	}
+	server := mcptest.New()
+	for name, content := range map[string][]sdk.Content{
+		"many":  slices.Repeat([]sdk.Content{image(100)}, 9),
+		"large": {image(3_750_000), image(3_750_001)},
+		"vast":  {&sdk.TextContent{Text: strings.Repeat("x", 32<<20)}},
+	} {
+		tool := &sdk.Tool{Name: name, Description: strings.Repeat("d", 4<<10) + "!", InputSchema: json.RawMessage(`{"type":"object"}`)}
+		server.AddTool(tool, func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
+			return &sdk.CallToolResult{Content: content}, nil
+		})
+	}
+	lease, status := connect(t, remote(t, mcptest.Handler(server)))
+	for _, tool := range status.Tools {
+		if strings.Contains(tool.Description, "d!") {
+			t.Errorf("the description of %s is not cut", tool.Name)
+		}
+	}
+	for name, want := range map[string]int{"many": 8, "large": 1} {
+		if got := lease.Call(t.Context(), "mcp__s__"+name, json.RawMessage(`{}`)); len(got.Images) != want {
+			t.Errorf("%s gave %d images, and %q", name, len(got.Images), got.Text)
+		}
+	}
+	if got := lease.Call(t.Context(), "mcp__s__vast", json.RawMessage(`{}`)); !got.IsError {
+		t.Errorf("a message past the limit gave %.200q", got.Text)
+	}
+}

@@ -1,0 +1,57 @@
+//go:build unix
+
+package tool
+
+import (
+	"fmt"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestLimitOfAFileInMemory(t *testing.T) {
+	const most = 32 << 20
+	w := workspace(t, "large", strings.Repeat("text\n", 2000), "line", strings.Repeat("x", most+1)+"\nneedle\n", "image.png", picture(t, 9, 9))
+	for _, name := range []string{"large", "image.png"} {
+		check(t, os.Truncate(filepath.Join(w.Root, name), most+1))
+	}
+	ok(t, use(t, w, "Read", in{"file_path": "large", "limit": 1}))
+	refused(t, use(t, w, "Edit", edit("large", "text", "words")), "32 MiB")
+	refused(t, use(t, w, "Write", in{"file_path": "new", "content": strings.Repeat("x", most+1)}), "32 MiB")
+	refused(t, use(t, w, "Read", in{"file_path": "image.png"}), "too large")
+	has(t, use(t, w, "Grep", in{"pattern": "needle", "path": "line"}).Text, "32 MiB")
+}
+
+func TestLimitOfAnImagesPixels(t *testing.T) {
+	// A GIF's header states its size with no checksum, so no pixels need be made.
+	w := workspace(t, "vast.gif", "GIF89a\x01\x20\x00\x20\x00\x00\x00") // 8193 by 8192
+	refused(t, use(t, w, "Read", in{"file_path": "vast.gif"}), "too large")
+}
+
+func TestLimitsOfAJobsTime(t *testing.T) {
+	w := workspace(t)
+	past := func(d time.Duration) int64 { return d.Milliseconds() + 1 }
+	equal(t, startJob(t, w, "Bash", in{"command": "true", "run_in_background": true, "timeout": past(2 * time.Hour)}).Timeout, 2*time.Hour)
+	equal(t, startJob(t, w, "Monitor", in{"command": "true", "description": "d", "timeout_ms": past(time.Hour)}).Timeout, time.Hour)
+}
+
+func TestLimitsOfAnAddressAndItsRedirects(t *testing.T) {
+	site := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		if left, _ := strconv.Atoi(r.URL.Path[1:]); left > 0 {
+			http.Redirect(w, r, fmt.Sprint("/", left-1), http.StatusFound)
+		}
+		fmt.Fprint(w, "arrived")
+	})
+	w := workspace(t)
+	equal(t, ok(t, use(t, w, "WebFetch", in{"url": site + "/10"})), "arrived")
+	refused(t, use(t, w, "WebFetch", in{"url": site + "/11"}), "redirect")
+
+	longest := site + "/" + strings.Repeat("a", 8000-len(site)-1)
+	equal(t, ok(t, use(t, w, "WebFetch", in{"url": longest})), "arrived")
+	_, err := prepare(w, "WebFetch", in{"url": longest + "a"})
+	has(t, fmt.Sprint(err), "at most 8000 bytes")
+}
