@@ -45,6 +45,9 @@ func (h hooks) run(ctx context.Context, g git, name string, args ...string) erro
 	defer cancel()
 	g = g.with("-c", "core.hooksPath="+h.dir).setenv("GIT_EDITOR=:")
 	if err := g.do(ctx, append([]string{"hook", "run", name, "--"}, args...)...); err != nil {
+		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+			err = errors.New("it did not finish within five minutes")
+		}
 		return refuse(CommitRefused, "The repository's "+name+" hook failed: "+err.Error(), "Have the child mend what it reports, then review again.")
 	}
 	return nil

@@ -58,3 +58,13 @@ func TestLimitsOfDescriptionsAndResults(t *testing.T) {
 		t.Errorf("a message past the limit gave %.200q", got.Text)
 	}
 }
+
+func TestLimitOfACallsTime(t *testing.T) {
+	server := mcptest.New()
+	mcptest.Add(server, "silent", func(ctx context.Context, _ string) string {
+		<-ctx.Done()
+		return ""
+	})
+	lease, _ := connect(t, remote(t, mcptest.Handler(server)), "MCP_TOOL_TIMEOUT=200")
+	call(t, lease, "silent", "did not answer within 200ms")
+}

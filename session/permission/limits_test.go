@@ -23,6 +23,6 @@ func TestLimitsOfARule(t *testing.T) {
 func TestLimitOfTheStepsInACommand(t *testing.T) {
 	c := newFixture(t).config(Bypass)
 	c.Deny = Rules("", "Bash(curl *)")
-	expect(t, New(c), bash("echo"+strings.Repeat(" a", 99_990)), Allow)
-	expect(t, New(c), bash("echo"+strings.Repeat(" a", 100_001)), Ask)
+	expect(t, New(c), bash(strings.Repeat(":;", 99_990)), Allow)
+	expect(t, New(c), bash(strings.Repeat(":;", 100_001)), Ask)
 }

@@ -22,14 +22,14 @@ func TestLimitOfAFileInMemory(t *testing.T) {
 	ok(t, use(t, w, "Read", in{"file_path": "large", "limit": 1}))
 	refused(t, use(t, w, "Edit", edit("large", "text", "words")), "32 MiB")
 	refused(t, use(t, w, "Write", in{"file_path": "new", "content": strings.Repeat("x", most+1)}), "32 MiB")
-	refused(t, use(t, w, "Read", in{"file_path": "image.png"}), "too large")
+	refused(t, use(t, w, "Read", in{"file_path": "image.png"}), "over 32 MiB")
 	has(t, use(t, w, "Grep", in{"pattern": "needle", "path": "line"}).Text, "32 MiB")
 }
 
 func TestLimitOfAnImagesPixels(t *testing.T) {
 	// A GIF's header states its size with no checksum, so no pixels need be made.
 	w := workspace(t, "vast.gif", "GIF89a\x01\x20\x00\x20\x00\x00\x00") // 8193 by 8192
-	refused(t, use(t, w, "Read", in{"file_path": "vast.gif"}), "too large")
+	refused(t, use(t, w, "Read", in{"file_path": "vast.gif"}), "64 megapixels")
 }
 
 func TestLimitsOfAJobsTime(t *testing.T) {
@@ -54,4 +54,18 @@ func TestLimitsOfAnAddressAndItsRedirects(t *testing.T) {
 	equal(t, ok(t, use(t, w, "WebFetch", in{"url": longest})), "arrived")
 	_, err := prepare(w, "WebFetch", in{"url": longest + "a"})
 	has(t, fmt.Sprint(err), "at most 8000 bytes")
+}
+
+func TestLimitsOfAGlob(t *testing.T) {
+	w := workspace(t)
+	for most, past := range map[string]string{
+		strings.Repeat("a", 1000):                  "a",
+		strings.Repeat("{0,1,2,3,4,5,6,7,8,9}", 3): "{a,b}",
+		strings.Repeat("**/", 8) + "a":             "/**",
+	} {
+		_, err := prepare(w, "Glob", in{"pattern": most})
+		check(t, err)
+		_, err = prepare(w, "Glob", in{"pattern": most + past})
+		has(t, fmt.Sprint(err), "too complex")
+	}
 }
