@@ -94,3 +94,14 @@ func TestLimitsOfTheListsInThePrompt(t *testing.T) {
 		}
 	}
 }
+
+func TestLimitsOfTheSettingsThatAreLimits(t *testing.T) {
+	for format, most := range map[string]int{
+		`{"limits": {"lanes": %d}}`: 1000, `{"limits": {"creations": %d}}`: 100_000, `{"limits": {"depth": %d}}`: 4,
+		`{"limits": {"selfWakes": %d}}`: 100_000, `{"limits": {"waitSeconds": %d}}`: 86_400, `{"worktree": {"limit": %d}}`: 10_000,
+	} {
+		const file = "home/.claude/settings.json"
+		newMachine(t, file, fmt.Sprintf(format, most)).wantSkip(t, "")
+		newMachine(t, file, fmt.Sprintf(format, most+1)).wantSkip(t, fmt.Sprint(most))
+	}
+}

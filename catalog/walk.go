@@ -11,7 +11,7 @@ import (
 )
 
 // readAhead is how many files are read and parsed before the first of them is visited.
-const readAhead = 256
+const readAhead = 64
 
 // A markdownFile is an agent, a skill or a rule. Subfolders lead to it from the folder that was searched.
 type markdownFile struct {
@@ -54,11 +54,11 @@ func (l *loader) eachMarkdown(p place, root string, visit func(markdownFile)) {
 		l.skip(root, fmt.Errorf("all but the first %d entries of this folder", maxFolderFiles))
 	}
 	for files := range slices.Chunk(w.found, readAhead) {
-		if !l.hasRoom(files[0].path) {
-			return
-		}
 		l.readAll(files)
 		for _, file := range files {
+			if !l.hasRoom(file.path) {
+				return
+			}
 			if l.accept(file.reading) {
 				visit(file)
 			}

@@ -60,13 +60,9 @@ func (s *server) watch(source *catalog.Source, listed *catalog.Catalog, p protoc
 func agentsOf(c *catalog.Catalog) *protocol.AgentsResult {
 	result := &protocol.AgentsResult{Agents: []protocol.Agent{}, Diagnostics: []protocol.Diagnostic{}}
 	for _, a := range c.Agents {
-		chosen := c.Settings.Agents[a.RuleName()]
 		result.Agents = append(result.Agents, protocol.Agent{
 			Name: a.Name, Description: a.Description, Tools: a.Tools, Model: a.Model, Source: string(a.Origin.Scope), Path: a.Origin.Path,
-			Settings: protocol.AgentSettings{
-				Model: chosen.Model, Effort: chosen.Effort, Disabled: chosen.NoDelegation,
-				Allow: ruleTexts(chosen.Allow), Ask: ruleTexts(chosen.Ask), Deny: ruleTexts(chosen.Deny),
-			},
+			Settings: agentSettings(c, a),
 		})
 	}
 	for _, d := range c.Diagnostics {
@@ -75,11 +71,29 @@ func agentsOf(c *catalog.Catalog) *protocol.AgentsResult {
 	return result
 }
 
-func ruleTexts(rules []catalog.Rule) (texts []string) {
-	for _, r := range rules {
-		texts = append(texts, r.Text)
+// agentSettings has only the rules of the file that configure writes. A client sends them
+// back, which would otherwise copy one project's grants to every project.
+func agentSettings(c *catalog.Catalog, a *catalog.Agent) protocol.AgentSettings {
+	own := func(rules []catalog.Rule) (texts []string) {
+		for _, r := range rules {
+			if r.Origin.Path == c.SettingsPath(catalog.Everywhere) {
+				texts = append(texts, r.Text)
+			}
+		}
+		return texts
 	}
-	return texts
+	chosen := c.Settings.Agents[a.RuleName()]
+	return protocol.AgentSettings{
+		Model: chosen.Model, Effort: chosen.Effort, Disabled: chosen.NoDelegation, Allow: own(chosen.Allow), Ask: own(chosen.Ask), Deny: own(chosen.Deny),
+	}
+}
+
+// ifChanged leaves alone a value that may have come from a project's settings.
+func ifChanged[T comparable](was, now T) *T {
+	if was == now {
+		return nil
+	}
+	return &now
 }
 
 func (s *server) configureAgent(_ *request, p protocol.ConfigureAgentParams) (*protocol.AgentsResult, error) {
@@ -91,9 +105,10 @@ func (s *server) configureAgent(_ *request, p protocol.ConfigureAgentParams) (*p
 	if p.Name == "" || agent == nil {
 		return nil, invalid("the catalog has no agent %.100q", p.Name)
 	}
-	c := p.Settings
+	was, c := agentSettings(source.Current(), agent), p.Settings
 	err = source.SetAgent(catalog.Everywhere, agent.Name, catalog.AgentChange{
-		Model: &c.Model, Effort: &c.Effort, Delegation: new(!c.Disabled), Allow: &c.Allow, Ask: &c.Ask, Deny: &c.Deny,
+		Model: ifChanged(was.Model, c.Model), Effort: ifChanged(was.Effort, c.Effort), Delegation: ifChanged(!was.Disabled, !c.Disabled),
+		Allow: &c.Allow, Ask: &c.Ask, Deny: &c.Deny,
 	})
 	return agentsOf(source.Current()), err
 }

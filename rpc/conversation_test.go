@@ -130,6 +130,18 @@ func TestA13_AgentsAreListedConfiguredAndFollowed(t *testing.T) {
 	equal(t, "key", other.must("_brood/models", here).Get(`providers.#(id=="anthropic").keyEnv`).String(), "ANTHROPIC_API_KEY")
 }
 
+func TestA13_ConfiguringAnAgentCopiesNothingFromTheProject(t *testing.T) {
+	w := newWorld(t, nil)
+	w.write(t, ".claude/settings.json", `{"agents": {"Explore": {"model": "opus", "allow": ["Bash(make *)"]}}}`)
+	c := connect(t, w, pagedClient)
+	const settings = `agents.#(name=="Explore").settings`
+	listed := c.must("_brood/agents/list", object{"cwd": w.cwd, "trust": true}).Get(settings).Value().(object)
+	equal(t, "the model here", listed["model"], "opus")
+	listed["effort"] = "low"
+	c.must("_brood/agents/configure", object{"cwd": w.cwd, "trust": true, "name": "Explore", "settings": listed})
+	equal(t, "elsewhere", c.must("_brood/agents/list", object{"cwd": t.TempDir()}).Get(settings).Raw, `{"effort":"low"}`)
+}
+
 func TestAPromptsPartsAreJoinedAndItsAttachmentsFollow(t *testing.T) {
 	selection := acp.EmbeddedResourceResource{TextResourceContents: &acp.TextResourceContents{Uri: "file:///a/b.md#L2", Text: "```\nx"}}
 	got, err := promptBlocks([]acp.ContentBlock{

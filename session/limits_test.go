@@ -93,3 +93,19 @@ func TestLimitsOfAnImageAndATitle(t *testing.T) {
 	must(t, w.SetTitle(strings.Repeat("x", 121)))
 	wantEqual(t, "the title", w.Snapshot(0).Title, strings.Repeat("x", 120)+"…")
 }
+
+func TestLimitOfJobsThatHaveEnded(t *testing.T) {
+	s := newStage(t)
+	main := s.open()
+	var ids []string
+	for range 18 {
+		main.use(job("sleep 600"))
+		main = s.next("main")
+		ids = append(ids, s.jobID())
+		main.use(stop(s.jobID()))
+		main = s.next("main")
+	}
+	main.use(jobs("list", ""))
+	listed := s.next("main", ids[2], ids[17]).news
+	wantNotIn(t, listed, ids[0]+" ")
+}

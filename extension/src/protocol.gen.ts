@@ -137,7 +137,7 @@ export interface AgentSettings {
   effort?: string;
   /** Disabled turns delegation to the agent off. */
   disabled?: boolean;
-  /** Allow, Ask and Deny are permission rules. */
+  /** Allow, Ask and Deny are the permission rules that hold in every project. A project's own are not listed. */
   allow?: string[];
   ask?: string[];
   deny?: string[];

@@ -33,7 +33,7 @@ type AgentSettings struct {
 	Effort string `json:"effort,omitempty"`
 	// Disabled turns delegation to the agent off.
 	Disabled bool `json:"disabled,omitempty"`
-	// Allow, Ask and Deny are permission rules.
+	// Allow, Ask and Deny are the permission rules that hold in every project. A project's own are not listed.
 	Allow []string `json:"allow,omitempty"`
 	Ask   []string `json:"ask,omitempty"`
 	Deny  []string `json:"deny,omitempty"`

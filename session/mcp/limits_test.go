@@ -61,8 +61,8 @@ func TestLimitsOfDescriptionsAndResults(t *testing.T) {
 
 func TestLimitOfACallsTime(t *testing.T) {
 	server := mcptest.New()
-	mcptest.Add(server, "silent", func(ctx context.Context, _ string) string {
-		<-ctx.Done()
+	mcptest.Add(server, "silent", func(context.Context, string) string {
+		<-t.Context().Done()
 		return ""
 	})
 	lease, _ := connect(t, remote(t, mcptest.Handler(server)), "MCP_TOOL_TIMEOUT=200")

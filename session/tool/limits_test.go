@@ -69,3 +69,19 @@ func TestLimitsOfAGlob(t *testing.T) {
 		has(t, fmt.Sprint(err), "too complex")
 	}
 }
+
+func TestLimitOfAMonitorsLine(t *testing.T) {
+	longest := strings.Repeat("x", 1000)
+	var heard string
+	startJob(t, workspace(t), "Monitor", in{"description": "d", "command": "echo " + longest + "; echo " + longest + "y"}).Follow(func(lines string) { heard += lines })
+	equal(t, strings.Count(heard, longest), 2)
+	equal(t, strings.Contains(heard, "xy"), false)
+}
+
+func TestLimitOfAnIgnoreFile(t *testing.T) {
+	const rule = "built\n#"
+	for size, listed := range map[int]bool{4 << 20: false, 4<<20 + 1: true} {
+		w := workspace(t, "built", "", ".gitignore", rule+strings.Repeat("x", size-len(rule)))
+		equal(t, ok(t, use(t, w, "Glob", in{"pattern": "built"})) == "built", listed)
+	}
+}

@@ -73,7 +73,7 @@ func read(ctx context.Context, w *Workspace, file target, first, limit int) (res
 		return result, err
 	}
 	defer f.Close()
-	ctx, cancel := context.WithTimeout(ctx, scanTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, scanTimeout, errors.New("it took over a minute; use a command such as tail"))
 	defer cancel()
 	defer context.AfterFunc(ctx, func() { _ = f.Close() })()
 
@@ -104,7 +104,7 @@ func read(ctx context.Context, w *Workspace, file target, first, limit int) (res
 			err = nil
 		}
 	}
-	if err = cmp.Or(ctx.Err(), err); err == nil {
+	if err = cmp.Or(context.Cause(ctx), err); err == nil {
 		w.remember(file.real, seen)
 	}
 	return result, err
