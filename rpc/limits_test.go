@@ -2,6 +2,7 @@ package rpc
 
 import (
 	"fmt"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -31,6 +32,22 @@ func TestLimitOfAPagesBytes(t *testing.T) {
 	first := c.must("_brood/transcript", object{"sessionId": id, "from": 0})
 	equal(t, "entries before the large one", first.Get("entries.#").Int(), first.Get("total").Int()-1)
 	equal(t, "the last page", c.must("_brood/transcript", object{"sessionId": id}).Get("entries.#.kind").Raw, `["reply"]`)
+}
+
+func TestLimitOfFollowedFolders(t *testing.T) {
+	w := newWorld(t, nil)
+	c := connect(t, w, pagedClient)
+	folder := func(n int) string { return filepath.Join(w.cwd, fmt.Sprint(n)) }
+	for n := 1; n <= 33; n++ {
+		w.write(t, fmt.Sprint(n, "/.claude/agents/.keep"), "")
+		c.must("_brood/agents/list", object{"cwd": folder(n)})
+	}
+	for _, n := range []int{33, 32} {
+		w.write(t, fmt.Sprint(n, "/.claude/agents/scout.md"), "---\nname: scout\ndescription: Looks\n---\nLook.\n")
+	}
+	c.await("method", "_brood/agents/changed", "params.cwd", folder(32))
+	contains(t, "the list", c.must("_brood/agents/list", object{"cwd": folder(33)}).Raw, "scout")
+	equal(t, "news of the last", c.all("method", "params.cwd", folder(33)), nil)
 }
 
 func TestLimitOfAPageOfConversations(t *testing.T) {

@@ -3,6 +3,7 @@ package worktree
 import (
 	"context"
 	"io"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -29,4 +30,11 @@ func TestLimitOfTheWaitForAnotherProcess(t *testing.T) {
 		refused(t, err, Locked)
 		equal(t, time.Since(began).Truncate(time.Second), 10*time.Minute)
 	})
+}
+
+func TestLimitOfACommentsQuote(t *testing.T) {
+	line := strings.Repeat("x", 300)
+	text := strings.Repeat(line+"y\n", 13)
+	quote := Comment{Line: 1, EndLine: 13}.quote(Sides{New: &text})
+	equal(t, strings.Count(quote, "> "+line+"\n"), 12)
 }

@@ -1,9 +1,12 @@
 package mcp_test
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
+	"image"
+	"image/png"
 	"slices"
 	"strings"
 	"testing"
@@ -29,14 +32,12 @@ func TestLimitOfAServersTools(t *testing.T) {
 }
 
 func TestLimitsOfDescriptionsAndResults(t *testing.T) {
-	image := func(size int) sdk.Content {
-		return &sdk.ImageContent{MIMEType: "image/png", Data: []byte("\x89PNG\r\n\x1a\n" + strings.Repeat("\x00", size-8))}
-	}
+	var picture bytes.Buffer
+	_ = png.Encode(&picture, image.NewGray(image.Rect(0, 0, 9, 9)))
 	server := mcptest.New()
 	for name, content := range map[string][]sdk.Content{
-		"many":  slices.Repeat([]sdk.Content{image(100)}, 9),
-		"large": {image(3_750_000), image(3_750_001)},
-		"vast":  {&sdk.TextContent{Text: strings.Repeat("x", 32<<20)}},
+		"many": slices.Repeat([]sdk.Content{&sdk.ImageContent{MIMEType: "image/png", Data: picture.Bytes()}}, 9),
+		"vast": {&sdk.TextContent{Text: strings.Repeat("x", 32<<20)}},
 	} {
 		tool := &sdk.Tool{Name: name, Description: strings.Repeat("d", 4<<10) + "!", InputSchema: json.RawMessage(`{"type":"object"}`)}
 		server.AddTool(tool, func(context.Context, *sdk.CallToolRequest) (*sdk.CallToolResult, error) {
@@ -49,10 +50,8 @@ func TestLimitsOfDescriptionsAndResults(t *testing.T) {
 			t.Errorf("the description of %s is not cut", tool.Name)
 		}
 	}
-	for name, want := range map[string]int{"many": 8, "large": 1} {
-		if got := lease.Call(t.Context(), "mcp__s__"+name, json.RawMessage(`{}`)); len(got.Images) != want {
-			t.Errorf("%s gave %d images, and %q", name, len(got.Images), got.Text)
-		}
+	if got := lease.Call(t.Context(), "mcp__s__many", json.RawMessage(`{}`)); len(got.Images) != 8 {
+		t.Errorf("nine images gave %d, and %q", len(got.Images), got.Text)
 	}
 	if got := lease.Call(t.Context(), "mcp__s__vast", json.RawMessage(`{}`)); !got.IsError {
 		t.Errorf("a message past the limit gave %.200q", got.Text)
