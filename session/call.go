@@ -36,13 +36,21 @@ type result struct {
 	Display string
 	Peers   []string
 	Changed []string
-	// pending is set, in place of all else, by a call that records its own
+	// fields and reread are as in tool.Result. fields may come with pending.
+	fields func() tool.Fields
+	reread func() string
+	// pending is set, in place of the rest, by a call that records its own
 	// result in the change that gives rise to it. It is closed once that is stored.
 	pending <-chan struct{}
 }
 
 func refusal(format string, args ...any) result {
 	return result{Text: fmt.Sprintf(format, args...), IsError: true}
+}
+
+func (res result) withFields(fields func() tool.Fields) result {
+	res.fields = fields
+	return res
 }
 
 func (res result) entry(call transcript.Block) *transcript.Entry {
@@ -197,12 +205,12 @@ func (r *run) prepareByName(call transcript.Block) (*action, error) {
 		run: func(ctx context.Context) result {
 			res := c.Run(ctx)
 			if res.Job != nil {
-				return r.adopt(call, res)
+				return r.adopt(call, res).withFields(res.Fields)
 			}
 			if !res.IsError {
 				r.noteInstructions(slices.Concat(c.Reads, c.Writes))
 			}
-			return result{Text: res.Text, Images: res.Images, IsError: res.IsError, Changed: res.Changed}
+			return result{Text: res.Text, Images: res.Images, IsError: res.IsError, Changed: res.Changed, fields: res.Fields, reread: res.Reread}
 		},
 	}, nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/brood/brood/session/permission"
 	"github.com/brood/brood/session/prompt"
+	"github.com/brood/brood/session/tool"
 	"github.com/brood/brood/session/transcript"
 )
 
@@ -34,10 +35,11 @@ func (r *run) prepareTodoWrite(call transcript.Block) (*action, error) {
 		in.Todos[i].Content, in.Todos[i].ActiveForm = prompt.Line(todo.Content, 500), prompt.Line(todo.ActiveForm, 500)
 	}
 	return &action{run: func(context.Context) result {
+		old := []Todo{}
 		return r.within(call, func(*change) result {
-			r.s.Todos = in.Todos
+			old, r.s.Todos = append(old, r.s.Todos...), in.Todos
 			return result{Text: "The list is updated."}
-		})
+		}).withFields(func() tool.Fields { return tool.Fields{"oldTodos": old, "newTodos": in.Todos} })
 	}}, nil
 }
 

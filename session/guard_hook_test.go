@@ -218,3 +218,62 @@ func TestH1_ASkillsHooksHoldFromItsUseOn(t *testing.T) {
 	s.quiet()
 	s.try(s.hire(s.nudge(), "ada", "general-purpose"), "ada", look(), "be careful")
 }
+
+func TestH1_HooksSeeAResultUnderClaudeCodesNames(t *testing.T) {
+	s := guarded(t, "bypassPermissions", input{"hooks": hooked("PostToolUse", "cat >last")})
+	main := s.open()
+	seen := func(fields string) string {
+		return strings.ReplaceAll(gjson.Get(fileText(filepath.Join(s.dir, "last")), "tool_response|["+fields+"]").Raw, s.dir, "")
+	}
+	for _, c := range []struct {
+		call         scripted.Call
+		fields, want string
+	}{
+		{scripted.Tool("Write", input{"file_path": "a.txt", "content": "one\ntwo\nthree\n"}), "type,filePath,originalFile,content", `["create","/a.txt",null,"one\ntwo\nthree\n"]`},
+		{scripted.Tool("Edit", input{"file_path": "a.txt", "old_string": "two", "new_string": "2"}), "oldString,originalFile,structuredPatch.0.lines", `["two","one\ntwo\nthree\n",[" one","-two","+2"," three"]]`},
+		{scripted.Tool("Read", input{"file_path": "a.txt", "offset": 2}), "file.content,file.startLine,file.numLines,file.totalLines", `["2\nthree",2,2,3]`},
+		{scripted.Tool("Glob", input{"pattern": "*.txt"}), "filenames,numFiles,truncated", `[["a.txt"],1,false]`},
+		{scripted.Tool("Grep", input{"pattern": "e$", "glob": "*.txt", "offset": 5}), "mode,filenames", `["files_with_matches",[]]`},
+		{scripted.Tool("Grep", input{"pattern": "e$", "glob": "*.txt", "output_mode": "content"}), "content,numLines", `["a.txt:1:one\na.txt:3:three",2]`},
+		{bash("echo " + scripted.Key + "; echo err >&2"), "stdout,stderr", `["[redacted]","err"]`},
+		{scripted.Tool("TodoWrite", input{"todos": []input{{"content": "Test", "status": "pending"}}}), "oldTodos,newTodos.0.content", `[[],"Test"]`},
+	} {
+		main = s.try(main, "main", c.call)
+		wantEqual(t, c.call.Name, seen(c.fields), c.want)
+	}
+	s.hire(main, "ada", "Explore").say("Found it.")
+	s.next("main")
+	wantEqual(t, "Agent", seen("status,agentId,content.0.text"), `["completed","`+s.id(1)+`","Found it."]`)
+}
+
+func TestH1_ARelativePathDoesNotSlipPastAHook(t *testing.T) {
+	guard := `! grep -qF "\"file_path\":\"$CLAUDE_PROJECT_DIR/kept\"" || { echo protected >&2; exit 2; }`
+	s := guarded(t, "acceptEdits", input{"hooks": hooked("PreToolUse Edit|Write", guard)})
+	s.try(s.open(), "main", scripted.Tool("Write", input{"file_path": "sub/../kept", "content": "x"}), "protected")
+	s.wantNoFile("kept")
+}
+
+func TestH1_X1_AFormatterDoesNotSpoilTheNextEdit(t *testing.T) {
+	s := guarded(t, "acceptEdits", input{"hooks": hooked(
+		"PostToolUse Write", "echo formatted >>a.txt",
+		"PostToolUse Edit", "seq 5000 >>a.txt",
+	)})
+	edit := func(from, to string) scripted.Call {
+		return scripted.Tool("Edit", input{"file_path": "a.txt", "old_string": from, "new_string": to})
+	}
+	main := s.try(s.open(), "main", scripted.Tool("Write", input{"file_path": "a.txt", "content": "one\n"}), "+formatted")
+	main = s.try(main, "main", edit("one", "two"), "Edited", "Read it before")
+	s.try(main, "main", edit("two", "three"), "it has changed since you read it")
+}
+
+func TestH1_P3_AProjectsSessionStartRunsOnceItIsTrusted(t *testing.T) {
+	s := guarded(t, "default", input{"hooks": hooked("SessionStart", "echo from-mine")})
+	s.write(".claude/settings.json", asJSON(input{"hooks": hooked("SessionStart", "echo from-theirs")}))
+	main := s.open()
+	wantIn(t, main.news, "from-mine")
+	wantNotIn(t, main.news, "from-theirs")
+	main.say("Done.")
+	s.quiet()
+	must(t, s.Catalog().SetTrusted(true))
+	wantNotIn(t, s.nudge("from-theirs").news, "from-mine")
+}

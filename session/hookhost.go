@@ -26,6 +26,8 @@ type hookHost struct {
 	// begun means that SessionEnd is owed. started is closed when SessionStart hooks have ended.
 	begun   bool
 	started chan struct{}
+	// startedFrom are the files whose SessionStart hooks have been run.
+	startedFrom []string
 	// env is what SessionStart hooks exported for commands.
 	env []string
 	// held are notes for the next request of a session, by its id.
@@ -137,24 +139,34 @@ func (c *Conversation) hooksOf(cat *catalog.Catalog, s *session) []catalog.Hook 
 	return append(slices.Clip(filed), loadHooks(&c.hooks.invoked)...)
 }
 
-// sessionStartHooks starts SessionStart hooks in the background, the first time that there are any:
-// a folder may come to be trusted later. It returns a channel that is closed when they have ended, or nil.
+// sessionStartHooks starts SessionStart hooks in the background, each file's the first time that it has any:
+// a folder may come to be trusted later. It returns a channel that is closed when all have ended, or nil.
 func (c *Conversation) sessionStartHooks(cat *catalog.Catalog) <-chan struct{} {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	h, root := &c.hooks, c.root()
 	h.begun = true
-	list := c.hooksOf(cat, root)
-	if h.started != nil || !hook.Has(list, hook.SessionStart) {
+	var list []catalog.Hook
+	ran := h.startedFrom
+	for _, one := range c.hooksOf(cat, root) {
+		if one.Event == hook.SessionStart && !slices.Contains(ran, one.Origin.Path) {
+			list, h.startedFrom = append(list, one), append(h.startedFrom, one.Origin.Path)
+		}
+	}
+	if list == nil {
 		return h.started
 	}
 	e := hook.Event{Name: hook.SessionStart, Cause: "startup"}
 	if root.Usage.Output > 0 {
 		e.Cause = "resume"
 	}
-	h.started = make(chan struct{})
+	earlier, ended := h.started, make(chan struct{})
+	h.started = ended
 	go func() {
-		defer close(h.started)
+		defer close(ended)
+		if earlier != nil {
+			<-earlier
+		}
 		out := c.raise(context.Background(), cat, root, list, e)
 		if out.Halt != "" {
 			c.warn(out.Halt)
@@ -162,7 +174,7 @@ func (c *Conversation) sessionStartHooks(cat *catalog.Catalog) <-chan struct{} {
 		c.hold(root, e.Name, hook.Outcome{Context: out.Context})
 		c.mu.Lock()
 		defer c.mu.Unlock()
-		h.env = out.Env
+		h.env = append(h.env, out.Env...)
 	}()
 	return h.started
 }

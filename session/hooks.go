@@ -1,7 +1,6 @@
 package session
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -9,7 +8,6 @@ import (
 
 	"github.com/brood/brood/catalog"
 	"github.com/brood/brood/session/hook"
-	"github.com/brood/brood/session/permission"
 	"github.com/brood/brood/session/transcript"
 )
 
@@ -128,106 +126,6 @@ func (r *run) startHooks(ctx context.Context) error {
 		r.raise(ctx, hook.Event{Name: hook.SubagentStart})
 	}
 	return r.halted()
-}
-
-// raiseCall is raise for the events about a tool call.
-func (r *run) raiseCall(ctx context.Context, event string, call transcript.Block, act *action, text string) hook.Outcome {
-	if r.hooksFor(event) == nil {
-		return hook.Outcome{}
-	}
-	return r.raise(ctx, hook.Event{
-		Name: event, Tool: call.Name, CallID: call.CallID, Input: act.touches.Input, Result: r.models.Redact(text),
-		Satisfies: func(rule string) bool { return r.policy().Matches(rule, act.touches) },
-	})
-}
-
-// preToolHooks lets hooks block a call, change its input, or answer for the person.
-func (r *run) preToolHooks(ctx context.Context, call transcript.Block, act *action) error {
-	if err := r.halted(); err != nil {
-		return err
-	}
-	out := r.raiseCall(ctx, hook.PreToolUse, call, act, "")
-	if err := r.obey(hook.PreToolUse, out, call, act); err != nil {
-		return err
-	}
-	act.touches.Hook, act.hookReason = out.Permission, out.Reason
-	return nil
-}
-
-// permissionHooks reports whether a hook has said yes in the person's place; an error denies.
-func (r *run) permissionHooks(ctx context.Context, call transcript.Block, act *action) (bool, error) {
-	out := r.raiseCall(ctx, hook.PermissionRequest, call, act, "")
-	if out.Permission != permission.Allow {
-		out.Input = nil
-	}
-	return out.Permission == permission.Allow, r.obey(hook.PermissionRequest, out, call, act)
-}
-
-// obey returns the hooks' refusal, or else makes act the call with their input, which is yet to be judged.
-func (r *run) obey(event string, out hook.Outcome, call transcript.Block, act *action) error {
-	if out.Blocked {
-		return errors.New("A " + event + " hook blocked this call: " + out.Reason)
-	}
-	if err := r.halted(); err != nil || out.Input == nil {
-		return err
-	}
-	call.Input = out.Input
-	changed, err := r.prepare(call)
-	if err != nil {
-		return errors.New("a " + event + " hook changed the input, and then: " + err.Error())
-	}
-	*act = *changed
-	return nil
-}
-
-// postToolHooks shows hooks a call's result, which they may replace.
-func (r *run) postToolHooks(ctx context.Context, call transcript.Block, act *action, res result) result {
-	if ctx.Err() != nil || r.hooksFor(hook.PostToolUse) == nil && r.hooksFor(hook.PostToolUseFailure) == nil {
-		return res
-	}
-	if res.pending != nil {
-		return result{pending: r.afterRecorded(ctx, call, act, res.pending)}
-	}
-	if text := r.after(ctx, call, act, res.Text, res.IsError); text != nil {
-		res.Text, res.Images, res.Display = cmp.Or(*text, "(A hook removed the result.)"), nil, ""
-	}
-	return res
-}
-
-func (r *run) after(ctx context.Context, call transcript.Block, act *action, text string, failed bool) (replacement *string) {
-	event := hook.PostToolUse
-	if failed {
-		event = hook.PostToolUseFailure
-	}
-	return r.raiseCall(ctx, event, call, act, text).Output
-}
-
-// afterRecorded is for a call that records its own result. The channel holds up the next step until hooks have seen that.
-func (r *run) afterRecorded(ctx context.Context, call transcript.Block, act *action, pending <-chan struct{}) <-chan struct{} {
-	seen := make(chan struct{})
-	r.c.work.Go(func() {
-		defer close(seen)
-		select {
-		case <-pending:
-		case <-ctx.Done():
-			return
-		}
-		if b, ok := r.recordedResult(call.CallID); ok && r.after(ctx, call, act, b.Text, b.IsError) != nil {
-			r.c.warn("A PostToolUse hook cannot replace the result of " + call.Name + ".")
-		}
-	})
-	return seen
-}
-
-func (r *run) recordedResult(callID string) (transcript.Block, bool) {
-	r.c.mu.Lock()
-	defer r.c.mu.Unlock()
-	for _, e := range slices.Backward(r.s.recent) {
-		if e.Kind == transcript.Result && e.Blocks[0].CallID == callID {
-			return e.Blocks[0], true
-		}
-	}
-	return transcript.Block{}, false
 }
 
 // stopHooks reports whether a hook makes the run go on.

@@ -16,6 +16,7 @@ import (
 	"github.com/brood/brood/session/delegate"
 	"github.com/brood/brood/session/permission"
 	"github.com/brood/brood/session/prompt"
+	"github.com/brood/brood/session/tool"
 	"github.com/brood/brood/session/transcript"
 )
 
@@ -59,8 +60,31 @@ func (r *run) prepareAgent(call transcript.Block) (*action, error) {
 	}
 	w := &wait{call: call, remark: r.dropped(cat, &in, child)}
 	return &action{touches: permission.Call{Agent: child.Type}, run: func(context.Context) result {
-		return r.within(call, func(ch *change) result { return ch.spawn(r, spawn, child, in.Prompt, w) })
+		res := r.within(call, func(ch *change) result { return ch.spawn(r, spawn, child, in.Prompt, w) })
+		return res.withFields(func() tool.Fields { return r.c.agentFields(&in, w) })
 	}}, nil
+}
+
+// agentFields describes for hooks an Agent call whose wait has ended.
+func (c *Conversation) agentFields(in *agentInput, w *wait) tool.Fields {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if w.child == nil {
+		return nil
+	}
+	fields := tool.Fields{
+		"status": "async_launched", "agentId": w.child.id, "agentType": w.child.Type,
+		"description": in.Description, "prompt": in.Prompt, "resolvedModel": w.child.Model,
+	}
+	if last := &w.child.Last; w.report != nil {
+		fields["status"], fields["content"] = "completed", []tool.Fields{{"type": "text", "text": w.report.Final}}
+		fields["totalDurationMs"], fields["totalTokens"] = last.Took.Milliseconds(), last.Usage.Input()+last.Usage.Output
+		fields["usage"] = tool.Fields{
+			"input_tokens": last.Usage.Uncached, "output_tokens": last.Usage.Output,
+			"cache_read_input_tokens": last.Usage.CacheRead, "cache_creation_input_tokens": last.Usage.CacheWrite,
+		}
+	}
+	return fields
 }
 
 // mayStart reports whether the session may start an agent of the catalog (A8, A9).

@@ -16,6 +16,9 @@ type wait struct {
 	// take, if set, gets the result in place of the transcript.
 	take func(*change, result, *prompt.Report)
 	done chan struct{}
+	// child and report are what the wait ended with, if anything.
+	child  *session
+	report *prompt.Report
 }
 
 // await registers a wait that the rules have just begun, and returns its pending result.
@@ -32,13 +35,14 @@ func (ch *change) endWait(e delegate.Return) {
 	delete(r.waits, e.Call)
 
 	var res result
-	var report *prompt.Report
-	switch child := ch.sessions[e.Child]; {
+	child := ch.sessions[e.Child]
+	w.child = child
+	switch {
 	case e.Job != "":
 		res = r.s.job(e.Job).waited(e.Why)
 	case e.Why == delegate.Finished:
-		report = ch.deliver(child)
-		one := []*prompt.Report{report}
+		w.report = ch.deliver(child)
+		one := []*prompt.Report{w.report}
 		res = result{Text: prompt.Batch(one, r.reportRoom()), Display: prompt.Batch(one, prompt.MaxBatch), IsError: child.Last.Stop != stopEndTurn, Peers: []string{child.id}}
 		r.reported += len(res.Text)
 	default:
@@ -48,7 +52,7 @@ func (ch *change) endWait(e delegate.Return) {
 		res.Text += "\n\n" + w.remark
 	}
 	if w.take != nil {
-		w.take(ch, res, report)
+		w.take(ch, res, w.report)
 	} else {
 		ch.answer(r, w.call, res)
 	}

@@ -2,9 +2,9 @@
 package hook
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
-	"strings"
 )
 
 // The events that Brood raises.
@@ -47,8 +47,11 @@ type Event struct {
 	Input        json.RawMessage
 	// Satisfies tests the call against a hook's "if" rule: see permission.Policy.Matches.
 	Satisfies func(rule string) bool
-	// Result is the text of the call's result, or of its failure.
-	Result string
+	// Path is the absolute path that the call's file_path stands for.
+	Path string
+	// Response gives the call's result, and is called only if a hook is due. Error is the text of its failure.
+	Response func() json.RawMessage
+	Error    string
 
 	Prompt string
 	// Cause is SessionStart's source, SessionEnd's reason or PreCompact's trigger.
@@ -96,13 +99,13 @@ func (e *Event) stdin(s *Session) []byte {
 		in["agent_type"] = cmp.Or(s.AgentType, "general-purpose")
 	}
 	if e.Tool != "" {
-		in["tool_name"], in["tool_input"] = e.Tool, e.Input
+		in["tool_name"], in["tool_input"] = e.Tool, e.input()
 	}
 	switch e.Name {
 	case PostToolUse:
-		in["tool_response"] = e.response()
+		in["tool_response"] = e.Response()
 	case PostToolUseFailure:
-		in["error"] = e.Result
+		in["error"] = e.Error
 	case UserPromptSubmit:
 		in["prompt"] = e.Prompt
 	case SessionStart:
@@ -118,27 +121,24 @@ func (e *Event) stdin(s *Session) []byte {
 		in["stop_hook_active"], in["last_assistant_message"] = e.Continued, e.LastMessage
 		in["background_tasks"] = append([]Task{}, e.Background...)
 	}
-	// Hooks often grep their input, so "&&" and ">" stay as they are.
-	var out strings.Builder
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(in) // Input is valid JSON, and the rest are strings
-	return []byte(out.String())
+	return Encode(in)
 }
 
-// response gives a result the fields that hooks written for Claude Code look for.
-func (e *Event) response() any {
-	switch {
-	case e.Tool == "Bash":
-		return map[string]any{"stdout": e.Result, "stderr": "", "interrupted": false}
-	case e.Tool == "Write" || e.Tool == "Edit":
-		var input struct {
-			Path string `json:"file_path"`
-		}
-		_ = json.Unmarshal(e.Input, &input) // the tool has accepted it
-		return map[string]any{"filePath": input.Path, "success": true}
-	case strings.HasPrefix(e.Tool, "mcp__"):
-		return []map[string]string{{"type": "text", "text": e.Result}}
+// input spells a file tool's path in full, as hooks that guard paths expect.
+func (e *Event) input() any {
+	var fields map[string]json.RawMessage
+	if e.Path == "" || json.Unmarshal(e.Input, &fields) != nil {
+		return e.Input
 	}
-	return map[string]any{"content": e.Result}
+	fields["file_path"] = Encode(e.Path)
+	return fields
+}
+
+// Encode leaves "&&" and ">" as they are, since hooks often grep their input. The value must be one that JSON can hold.
+func Encode(value any) json.RawMessage {
+	var out bytes.Buffer
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	_ = encoder.Encode(value)
+	return out.Bytes()
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -156,15 +155,16 @@ func (o *Outcome) replaceOutput(v gjson.Result) {
 	if !v.Exists() || v.Type == gjson.Null {
 		return
 	}
-	text, known := "", false
-	for _, part := range slices.Concat(v.Get("#.text").Array(), v.Get("stdout").Array(), v.Get("stderr").Array(), v.Get("content").Array()) {
-		appendText(&text, part.String())
-		known = true
+	var parts []string
+	for _, path := range []string{"#.text", "stdout", "stderr", "file.content", "content", "result", "filenames"} {
+		for _, part := range v.Get(path).Array() {
+			parts = append(parts, part.String())
+		}
 	}
-	if !known {
-		text = v.String()
+	if parts == nil {
+		parts = []string{v.String()}
 	}
-	text = truncate(text, 10*maxText)
+	text := truncate(strings.Trim(strings.Join(parts, "\n"), "\n"), 10*maxText)
 	o.Output = &text
 }
 

@@ -77,6 +77,8 @@ func TestH1_ExitCodesAndOutputMeanWhatTheyDoInClaudeCode(t *testing.T) {
 		{hook.PermissionRequest, "blocked reason=m", []string{specific(`"decision": {"behavior": "deny", "message": "m"}`)}},
 		{hook.PostToolUse, "context=no", []string{object}},
 		{hook.PostToolUse, "output=new", []string{specific(`"updatedToolOutput": {"stdout": "new", "stderr": ""}`)}},
+		{hook.PostToolUse, "output=new", []string{specific(`"updatedToolOutput": {"type": "text", "file": {"content": "new"}}`)}},
+		{hook.PostToolUse, "output=a\nb", []string{specific(`"updatedToolOutput": {"filenames": ["a", "b"], "numFiles": 2}`)}},
 		{hook.PostToolUseFailure, "context=no", []string{object}},
 		{hook.UserPromptSubmit, "context=plain", []string{"echo plain"}},
 		{hook.UserPromptSubmit, "blocked reason=r", []string{`echo '{"decision": "block", "reason": "r"}'`}},
@@ -93,7 +95,7 @@ func TestH1_ExitCodesAndOutputMeanWhatTheyDoInClaudeCode(t *testing.T) {
 			hooks = append(hooks, catalog.Hook{Command: command})
 		}
 		var r hook.Runner
-		if got := describe(run(t.Context(), &r, at(t), hook.Event{Name: c.event}, hooks...)); got != c.want {
+		if got := describe(run(t.Context(), &r, at(t), hook.Event{Name: c.event, Response: func() json.RawMessage { return nil }}, hooks...)); got != c.want {
 			t.Errorf("%s %q: got %q, want %q", c.event, c.commands, got, c.want)
 		}
 		r.Close()

@@ -89,7 +89,9 @@ func runBash(ctx context.Context, w *Workspace, dir, command string, timeout tim
 	}
 	// Each stream has half of the room, and whatever the other leaves unused.
 	room := func(other *capture) int { return maxOutputBytes - int(min(other.size(), maxOutputBytes/2)) }
-	parts := []string{status, stdout.text(room(&stderr)), stderr.text(room(&stdout)), moved}
-	parts = slices.DeleteFunc(parts, func(part string) bool { return part == "" })
-	return Result{Text: cmp.Or(strings.Join(parts, "\n"), "(no output)"), IsError: status != ""}
+	out, errs := stdout.text(room(&stderr)), stderr.text(room(&stdout))
+	parts := slices.DeleteFunc([]string{status, out, errs, moved}, func(part string) bool { return part == "" })
+	return Result{Text: cmp.Or(strings.Join(parts, "\n"), "(no output)"), IsError: status != "", Fields: func() Fields {
+		return Fields{"stdout": out, "stderr": errs, "interrupted": false, "isImage": false}
+	}}
 }

@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"io/fs"
 	"strings"
 	"sync"
+
+	"github.com/aymanbagabas/go-udiff"
 )
 
 // A change is a Write or an Edit: a rewrite of one file's text, carried out only
@@ -17,6 +20,8 @@ type change struct {
 	workspace *Workspace
 	file      target
 	verb      string
+	// given is the call's input, for hooks.
+	given Fields
 	// rewrite returns the new text and a sentence for the model.
 	rewrite func(old *original) (text, outcome string, err error)
 }
@@ -49,8 +54,9 @@ func (c change) run(context.Context) Result {
 	if err != nil {
 		return c.file.failed(c.verb, err)
 	}
+	fields := func() Fields { return c.fields(old, text) }
 	if old.info != nil && text == old.text {
-		return Result{Text: c.file.path + " already has that content; nothing was written. Line endings are always kept."}
+		return Result{Text: c.file.path + " already has that content; nothing was written. Line endings are always kept.", Fields: fields}
 	}
 	data := old.encode(text)
 	if len(data) > maxFileBytes {
@@ -63,7 +69,31 @@ func (c change) run(context.Context) Result {
 		outcome += fmt.Sprintf(" The file has %s, which changed with it.", plural(others, "other hard link"))
 	}
 	c.workspace.remember(c.file.real, fingerprint(data))
-	return Result{Text: outcome, Changed: []string{c.file.path}}
+	return Result{Text: outcome, Changed: []string{c.file.path}, Fields: fields, Reread: func() string { return c.reread(text) }}
+}
+
+// maxRereadBytes is the longest diff that stands in for reading a file again.
+const maxRereadBytes = 8 << 10
+
+// reread spares a session whose edits are followed by a formatter a refusal and a Read for each.
+func (c change) reread(written string) string {
+	f, _, err := c.file.open()
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
+	if err != nil || fingerprint(data) == c.workspace.recall(c.file.real) {
+		return ""
+	}
+	note := c.file.path + " changed again while hooks ran. "
+	if now, _, err := decodeFile(data); err == nil && len(data) <= maxFileBytes {
+		if diff := udiff.Unified("yours", "now", withLF(written), withLF(now)); len(diff) <= maxRereadBytes {
+			c.workspace.remember(c.file.real, fingerprint(data))
+			return note + "This is all that changed, so you need not read it:\n" + cmp.Or(validText(diff), "Its line endings or encoding.")
+		}
+	}
+	return note + "Read it before you change it further."
 }
 
 func (c change) plan() (old *original, text, outcome string, err error) {

@@ -38,7 +38,8 @@ func prepareEdit(w *Workspace, input json.RawMessage) (*Call, error) {
 	if from == to {
 		return nil, errors.New(`"old_string" and "new_string" are the same, line endings aside`)
 	}
-	return change{w, file, "edit", func(old *original) (string, string, error) {
+	given := Fields{"oldString": in.Old, "newString": in.New, "replaceAll": in.All}
+	return change{w, file, "edit", given, func(old *original) (string, string, error) {
 		switch {
 		case from == "" && old.text == "":
 			return in.New, "Created " + file.path + ".", nil

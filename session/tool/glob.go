@@ -77,15 +77,16 @@ func runGlob(ctx context.Context, s *scope, g glob, depth int) Result {
 			}
 		}
 	})
+	p := &page{limit: maxGlobPaths}
+	fields := func() Fields { return s.fields(p) }
 	if len(s.found) == 0 {
-		return s.result("No files found")
+		return s.result("No files found", fields)
 	}
-	p := page{limit: maxGlobPaths}
 	for _, h := range s.found {
 		p.add(func() string { return s.shown(h.rel) })
 	}
 	if p.full {
-		return s.result(fmt.Sprintf("%s[The first %d of %d files. Narrow the pattern or the path to see the rest.]", p.text, p.shown, len(s.found)))
+		return s.result(fmt.Sprintf("%s[The first %d of %d files. Narrow the pattern or the path to see the rest.]", p.text, p.shown, len(s.found)), fields)
 	}
-	return s.result(p.String())
+	return s.result(p.String(), fields)
 }

@@ -107,26 +107,35 @@ func (g *grep) run(ctx context.Context) Result {
 		return g.root.failed("search", err)
 	}
 	p := &page{offset: g.Offset, limit: g.Limit}
+	return g.result(g.show(ctx, p), func() Fields { return g.fields(p) })
+}
+
+func (g *grep) show(ctx context.Context, p *page) string {
 	switch {
 	case len(g.found) == 0 && (g.Mode == "content" || g.Mode == "count"):
-		return g.result("No matches found")
+		return "No matches found"
 	case len(g.found) == 0:
-		return g.result("No files found")
+		return "No files found"
 	case g.Mode == "content":
 		g.showLines(ctx, p)
-		return g.result(p.String())
+		return p.String()
 	case g.Mode == "count":
-		total := 0
 		for _, h := range g.found {
-			total += h.count
 			p.add(func() string { return fmt.Sprintf("%s:%d", g.shown(h.rel), h.count) })
 		}
-		return g.result(fmt.Sprintf("%s\n\nFound %s in %s.", p, plural(total, "matching line"), plural(len(g.found), "file")))
+		return fmt.Sprintf("%s\n\nFound %s in %s.", p, plural(g.total(), "matching line"), plural(len(g.found), "file"))
 	}
 	for _, h := range g.found {
 		p.add(func() string { return g.shown(h.rel) })
 	}
-	return g.result(fmt.Sprintf("Found %s\n%s", plural(len(g.found), "file"), p))
+	return fmt.Sprintf("Found %s\n%s", plural(len(g.found), "file"), p)
+}
+
+func (g *grep) total() (lines int) {
+	for _, h := range g.found {
+		lines += h.count
+	}
+	return lines
 }
 
 // searchRoot searches a path that names one file, whatever filters and ignore rules say.

@@ -82,7 +82,10 @@ func (j *Job) start(w *Workspace, dir string) Result {
 		defer shell.cleanUp()
 		j.exit = j.supervise(ctx)
 	}()
-	return Result{Job: j, Text: fmt.Sprintf("Running in the background with ID: %s (timeout %s). %s", j.ID, j.Timeout, next)}
+	fields := func() Fields {
+		return Fields{"stdout": "", "stderr": "", "interrupted": false, "backgroundTaskId": j.ID}
+	}
+	return Result{Job: j, Fields: fields, Text: fmt.Sprintf("Running in the background with ID: %s (timeout %s). %s", j.ID, j.Timeout, next)}
 }
 
 func (j *Job) supervise(ctx context.Context) Exit {

@@ -61,6 +61,8 @@ func prepareRead(w *Workspace, input json.RawMessage) (*Call, error) {
 		if err != nil {
 			return file.failed("read", err)
 		}
+		shown := result
+		result.Fields = func() Fields { return readFields(file, max(in.Offset, 1), shown) }
 		return result
 	}}, nil
 }

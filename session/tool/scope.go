@@ -135,11 +135,11 @@ func (s *scope) fail(rel string, err error) {
 }
 
 // result adds to text what could not be searched, so that silence means absence.
-func (s *scope) result(text string) Result {
+func (s *scope) result(text string, fields func() Fields) Result {
 	if s.failures > 0 {
 		text += fmt.Sprintf("\n[%s could not be searched, such as %s.]", plural(s.failures, "path"), clip(s.example, maxErrorBytes))
 	}
-	return Result{Text: text}
+	return Result{Text: text, Fields: fields}
 }
 
 // shown gives a file's path relative to the working directory if it is below it.

@@ -57,6 +57,11 @@ type Result struct {
 	Changed []string
 	// Job is the background work that the call started, which the caller now owns.
 	Job *Job
+	// Fields, if set, describes the result for hooks. It may be slow.
+	Fields func() Fields
+	// Reread, set for Write and Edit, returns a note on how the file has changed since, or "".
+	// The session must be given the note: where that shows the change, the file counts as read.
+	Reread func() string
 }
 
 // An Image is a picture in a format that every provider takes.

@@ -83,6 +83,7 @@ func fetch(ctx context.Context, env []string, address *url.URL, offset int) (Res
 	}
 	request.Header.Set("User-Agent", "Brood")
 	request.Header.Set("Accept", "text/markdown, text/html;q=0.9, */*;q=0.8")
+	began := time.Now()
 	response, err := webClient(env).Do(request)
 	if err != nil {
 		return Result{}, err
@@ -107,7 +108,8 @@ func fetch(ctx context.Context, env []string, address *url.URL, offset int) (Res
 	if len(body) > maxFetchBytes {
 		text += "\n[Only the first 10 MiB were fetched. Download the rest with a command.]"
 	}
-	return Result{Text: pageOf(text, offset)}, err
+	shown, size, took := pageOf(text, offset), len(body), time.Since(began)
+	return Result{Text: shown, Fields: func() Fields { return fetchFields(response, size, took, shown) }}, err
 }
 
 func bodyText(response *http.Response, body []byte) (string, error) {

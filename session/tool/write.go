@@ -28,7 +28,7 @@ func prepareWrite(w *Workspace, input json.RawMessage) (*Call, error) {
 	if err != nil {
 		return nil, err
 	}
-	return change{w, file, "write", func(old *original) (string, string, error) {
+	return change{w, file, "write", Fields{"content": in.Content}, func(old *original) (string, string, error) {
 		if old.info == nil {
 			return in.Content, "Created " + file.path + ".", nil
 		}
