@@ -106,38 +106,6 @@ func parseHeader(source string, firstLine int) (header, error) {
 	return h, h.checkRepeats()
 }
 
-// plainFields reads the usual header, in which each line is a key and a simple value, some twenty times
-// faster than the YAML parser. It gives up on anything that YAML might read differently.
-func plainFields(source string, firstLine int) ([]field, bool) {
-	fields := make([]field, 0, 6)
-	number := firstLine - 1
-	for line := range strings.Lines(source) {
-		number++
-		if line = strings.TrimRight(line, " \n"); line == "" {
-			continue
-		}
-		key, value, found := strings.Cut(line, ": ")
-		value, simple := simpleScalar(strings.TrimLeft(value, " "))
-		if !found || !simple || !isKey(key) {
-			return nil, false
-		}
-		fields = append(fields, field{foldKey(key), number, textNode(value)})
-	}
-	return fields, true
-}
-
-func simpleScalar(s string) (string, bool) {
-	if s == "" || strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' && (r == utf8.RuneError || !unicode.IsPrint(r)) }) {
-		return "", false
-	}
-	if s[0] == '"' {
-		inner, closed := strings.CutSuffix(s[1:], `"`)
-		return inner, closed && !strings.Contains(inner, `"`) && !strings.Contains(inner, `\`)
-	}
-	special := strings.Contains(s, ": ") || strings.Contains(s, " #") || strings.HasSuffix(s, ":") || strings.EqualFold(s, "null")
-	return s, isKeyByte(s[0]) && s[0] != '-' && !special
-}
-
 func isKeyByte(b byte) bool {
 	return 'a' <= b && b <= 'z' || 'A' <= b && b <= 'Z' || '0' <= b && b <= '9' || b == '_' || b == '-'
 }

@@ -54,7 +54,7 @@ func TestA4_SlipsAreRepairedOrRefused(t *testing.T) {
 // Whatever is done to the rest of the front matter, a file that says "tools: Read" loads with Read or not at all.
 func TestA4_SeededDamageNeverWidensTools(t *testing.T) {
 	pieces := []string{
-		":", ": ", "\"", "'", "#", " #", "|", ">", "-", "- ", "---", "...", "\n", "\n", "\n  ", "\n\t", "\n---\n", "\n  ---\n", "\n...\n", "[", "]", "{", "}",
+		":", ": ", "\"", "'", "#", " #", "|", ">", "-", "- ", "---", "...", "\n", "\n", " ", "\n  ", "\n\t", "\n---\n", "\n  ---\n", "\n...\n", "[", "]", "{", "}",
 		"&a ", "*a", "!!", "? ", "<<: ", "%", "@", "`", "\\", ",", "\u00a0", "\u2028", "\u0085", "\uFEFF", "é", "user: ", "Context: ", "description: ", "model: ",
 	}
 	random := rand.New(rand.NewPCG(6, 4))
@@ -71,7 +71,8 @@ func TestA4_SeededDamageNeverWidensTools(t *testing.T) {
 	const rounds = 5000
 	for range rounds {
 		text := "---\nname: a\n" + damage(befores[random.IntN(len(befores))]) + "\n" + lists[random.IntN(len(lists))] +
-			"\ncolor: " + damage("red\nskills: [x]") + "\n---\nBody.\n"
+			"\ncolor: " + damage("red\nskills: [x, \"y\"]\npaths:\n  - a\n  - b") + "\n---\nBody.\n"
+		wantOneReading(t, text)
 		if a, err := parseAgent(text); err == nil {
 			if loaded++; !slices.Equal(a.Tools, []string{"Read"}) {
 				t.Fatalf("%q has the tools %#v", text, a.Tools)
@@ -83,7 +84,17 @@ func TestA4_SeededDamageNeverWidensTools(t *testing.T) {
 	}
 }
 
-// The short cut for simple front matter must read what the YAML parser reads.
+// wantOneReading checks that the short cut for simple front matter reads what the YAML parser reads.
+func wantOneReading(t *testing.T, text string) {
+	source, first, _, _ := splitHeader(text)
+	if fast, ok := plainFields(source, first); ok {
+		slow, err := yamlFields(source, first)
+		if err != nil || !slices.EqualFunc(fast, slow, func(a, b field) bool { return a.key == b.key && a.line == b.line && a.text() == b.text() }) {
+			t.Fatalf("%q is read in two ways: %v", source, err)
+		}
+	}
+}
+
 func FuzzFrontMatter(f *testing.F) {
 	samples, _ := filepath.Glob("testdata/agent-files/*.md")
 	for _, path := range samples {
@@ -96,14 +107,7 @@ func FuzzFrontMatter(f *testing.F) {
 		text = strings.ToValidUTF8(text, "")
 		_, _ = parseAgent(text)
 		_, _ = newLoader(Options{}).skillFile(place{}, parsed(text))
-		source, first, _, _ := splitHeader(text)
-		if fast, ok := plainFields(source, first); ok {
-			slow, err := yamlFields(source, first)
-			must(t, err)
-			if !slices.EqualFunc(fast, slow, func(a, b field) bool { return a.key == b.key && a.line == b.line && a.text() == b.text() }) {
-				t.Errorf("%q is read in two ways", source)
-			}
-		}
+		wantOneReading(t, text)
 	})
 }
 

@@ -63,7 +63,9 @@ func TestLimitOfAllTextTogether(t *testing.T) {
 	}
 	c := m.load()
 	wantIn(t, fmt.Sprint(c.Diagnostics), "more than 128 MiB")
-	has := func(name string) bool { return slices.ContainsFunc(c.Skills, func(s *Skill) bool { return s.Name == name }) }
+	has := func(name string) bool {
+		return slices.ContainsFunc(c.Skills, func(s *Skill) bool { return s.Name == name })
+	}
 	equal(t, "the 128th and the 131st", []bool{has("c127"), has("c130")}, []bool{true, false})
 }
 

@@ -1,7 +1,6 @@
 package catalog
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"hash/maphash"
@@ -194,14 +193,13 @@ func checkUTF8(text string) error {
 
 // decode turns a file into text with LF line ends.
 func decode(data []byte) (string, error) {
-	data, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	text, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(data))
 	if err != nil {
 		return "", err
 	}
-	if i := bytes.IndexByte(data, 0); i >= 0 {
-		return "", errorAt(1+bytes.Count(data[:i], []byte("\n")), "it holds a NUL byte; save it as UTF-8")
+	if i := strings.IndexByte(text, 0); i >= 0 {
+		return "", errorAt(1+strings.Count(text[:i], "\n"), "it holds a NUL byte; save it as UTF-8")
 	}
-	text := string(data)
 	if strings.Contains(text, "\r") {
 		text = strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
 	}
