@@ -53,7 +53,9 @@ func TestC6_ResponsesThatAreCutOrStoppedAreChargedOnEveryProvider(t *testing.T) 
 		before := r.view(0).Usage
 		cut.answer <- scripted.Reply{Text: bulk(1000), Fault: &scripted.Fault{Cut: true}}
 		r.then("main").answer <- scripted.Reply{Text: bulk(1000), Fault: &scripted.Fault{Stall: true}}
-		r.until("the text is shown", func(s session.Snapshot) bool { return s.Sessions[0].Draft != nil && len(s.Sessions[0].Draft.Text) >= 4000 })
+		r.until("the text is shown", func(s session.Snapshot) bool {
+			return s.Sessions[0].Draft != nil && len(s.Sessions[0].Draft.Text) >= 4000
+		})
 		must(t, r.Stop(r.id(0)))
 		// Some providers count only in their last event, so these are estimates.
 		got, sent := r.quiet().Sessions[0].Usage.Minus(before), 2*cut.Usage.Input()

@@ -62,6 +62,19 @@ func (m Model) Effort(wanted string) string {
 	return best
 }
 
+// ThinkingBudget is the tokens that stand for a level, with a model that takes a budget in its place.
+func ThinkingBudget(effort string) int {
+	switch effort {
+	case "none", "minimal":
+		return 512
+	case "low":
+		return 2048
+	case "medium":
+		return 8192
+	}
+	return 24576
+}
+
 // A Price is in US dollars for a million tokens. A cache price of zero is not
 // stated, and those tokens are charged as input.
 type Price struct {

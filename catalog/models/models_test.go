@@ -23,8 +23,8 @@ func TestV4_AnIdMeansTheSameModelAtEveryHost(t *testing.T) {
 					t.Errorf("%s is described as %+v", id, m)
 				}
 			}
-			if p := row.Price; row.MaxOutput >= row.Window || p.CacheRead >= p.Input || p.Input >= p.Output {
-				t.Errorf("%s has figures that cannot be right: %+v, %+v", row.ID, row, *p)
+			if p := row.Price; row.MaxOutput >= row.Window || p != nil && (p.CacheRead >= p.Input || p.Input >= p.Output) {
+				t.Errorf("%s has figures that cannot be right: %+v, %+v", row.ID, row, p)
 			}
 		}
 	}

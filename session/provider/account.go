@@ -75,7 +75,7 @@ func miss(policy cache.Policy, call *Call, usage transcript.Usage, price *models
 			if r.Model != previous.Model {
 				break
 			}
-			if earlier = append(earlier, r.Sent); r.Restarted {
+			if earlier = append(earlier, r.Sent); r.Restarted || r.ImagesRefused {
 				break
 			}
 		}

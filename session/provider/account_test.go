@@ -26,8 +26,8 @@ func TestC6_ARequestIsPricedAtTheRatesThatApplyToIt(t *testing.T) {
 		// want is in millionths of a dollar, and negative for unknown.
 		want float64
 	}{
-		"five minutes":   {"claude-sonnet-5-6", ``, usage, 2000 + 20000 + 25000 + 1000},
-		"an hour":        {"claude-sonnet-5-6", `{"anthropic": {"cacheTtl": "1h"}}`, usage, 2000 + 20000 + 40000 + 1000},
+		"five minutes":   {"claude-sonnet-5-6", ``, usage, 2000 + 10000 + 25000 + 1000},
+		"an hour":        {"claude-sonnet-5-6", `{"anthropic": {"cacheTtl": "1h"}}`, usage, 2000 + 10000 + 40000 + 1000},
 		"a long request": {"claude-haiku-5-5", ``, usage, 500 + 5000 + 6250 + 250},
 		"no price":       {"claude-opus-9", ``, usage, -1},
 		"no count":       {"claude-sonnet-5-6", ``, ``, -1},
@@ -53,7 +53,7 @@ func TestC6_AMissWithNothingChangedIsPutDownToTimeOrToTheProvider(t *testing.T) 
 			time.Sleep(idle)
 			req.History = append(req.History, first, transcript.New(transcript.Person, "Again"))
 			second, _ := client.Complete(t.Context(), req, nil)
-			if m := second.Response.Miss; first.Response.Miss != nil || m == nil || m.Cause != cause || m.Tokens != 10000 || math.Abs(*m.Cost-0.023) > 1e-9 {
+			if m := second.Response.Miss; first.Response.Miss != nil || m == nil || m.Cause != cause || m.Tokens != 10000 || math.Abs(*m.Cost-0.024) > 1e-9 {
 				t.Errorf("the miss is %+v", m)
 			}
 		})

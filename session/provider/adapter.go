@@ -19,6 +19,10 @@ type Adapter struct {
 	Name string
 	// Any one of KeyVars, URLVars or SwitchVars connects the provider. The first that is set counts.
 	KeyVars, URLVars, SwitchVars []string
+	// HeadersVar holds more headers, a "Name: value" on each line. HeaderVars
+	// maps the names of headers to variables that hold one value.
+	HeadersVar string
+	HeaderVars map[string]string
 	// SecretVars hold further credentials, which the adapter reads itself.
 	SecretVars []string
 	// BaseURL is the default address, if there is one.

@@ -24,10 +24,10 @@ func (c *Client) Complete(ctx context.Context, req *Request, sink Sink) (*transc
 		sink = discard{}
 	}
 	e := c.endpoint(model.Provider)
-	restart := false
+	var refused refusals
 	for failures := 0; ; {
 		wire, fellBack := e.wire(model)
-		call := prepare(wire, model, req, restart, e.link.lacks(model.ID))
+		call := prepare(wire, model, req, refused, e.link.lacks(model.ID))
 		done, err := e.admit(ctx, wire.Policy(), call, sink)
 		if err != nil {
 			return nil, err
@@ -35,7 +35,7 @@ func (c *Client) Complete(ctx context.Context, req *Request, sink Sink) (*transc
 		defer done(false) // also on a panic
 		reply, err := e.attempt(ctx, wire, model, call, sink, func() { done(true) })
 		if err == nil {
-			reply.Response.Restarted = restart
+			reply.Response.Restarted, reply.Response.ImagesRefused = refused.reasoning, refused.images
 			c.refreshInBackground(e)
 			return reply, nil
 		}
@@ -49,25 +49,26 @@ func (c *Client) Complete(ctx context.Context, req *Request, sink Sink) (*transc
 			return nil, ctx.Err()
 		}
 		switch {
-		case failure.Kind == StaleReasoning && !restart:
-			restart = true
-			sink.Retry(failures+1, 0, failure)
-			continue
+		case failure.Kind == StaleReasoning && !refused.reasoning:
+			refused.reasoning = true
 		case refusedFeature(failure.Message)&^call.Lacks != 0:
 			e.link.refused.Store(model.ID, call.Lacks|refusedFeature(failure.Message))
-			sink.Retry(failures+1, 0, failure)
-			continue
+		case failure.Kind == RefusedImage && !refused.images:
+			refused.images = true
 		case !fellBack && e.lacksRoute(failure):
 			e.link.fallback.Store(model.ID, true)
 			continue
+		default:
+			if failures++; !e.mayRetry(failure, failures) {
+				return nil, failure
+			}
+			sink.Retry(failures, wait, failure)
+			if err := sleep(ctx, wait); err != nil {
+				return nil, err
+			}
+			continue
 		}
-		if failures++; !e.mayRetry(failure, failures) {
-			return nil, failure
-		}
-		sink.Retry(failures, wait, failure)
-		if err := sleep(ctx, wait); err != nil {
-			return nil, err
-		}
+		sink.Retry(failures+1, 0, failure) // at once, without what was refused
 	}
 }
 

@@ -12,10 +12,12 @@ import (
 // imageSize is the length of text that costs about as much as one image.
 const imageSize = 6000
 
+// refusals are what a provider has refused of a history, and is sent no more of.
+type refusals struct{ reasoning, images bool }
+
 // prepare looks up the encoding of each part of a request and plans its caching.
-// It reads none of the bytes that an earlier request has sent. With restart, no
-// reasoning is replayed.
-func prepare(wire Wire, model models.Model, req *Request, restart bool, lacks Feature) *Call {
+// It reads none of the bytes that an earlier request has sent.
+func prepare(wire Wire, model models.Model, req *Request, refused refusals, lacks Feature) *Call {
 	format, ref := wire.Format(), model.Ref()
 	call := &Call{
 		Effort: model.Effort(req.Effort), Head: req.Prefix.head(wire), Lacks: lacks,
@@ -28,12 +30,14 @@ func prepare(wire Wire, model models.Model, req *Request, restart bool, lacks Fe
 	for i, e := range slices.Backward(req.History) {
 		key, replay := format, false
 		if r := e.Response; e.Kind == transcript.Reply && r != nil {
-			if replay = !restart && r.Model == ref && r.Format == format; replay {
+			if replay = !refused.reasoning && r.Model == ref && r.Format == format; replay {
 				key = replayKey
 			}
-			restart = restart || r.Restarted && r.Model == ref
+			if r.Model == ref {
+				refused = refusals{refused.reasoning || r.Restarted, refused.images || r.ImagesRefused}
+			}
 		}
-		textOnly := lacks&Images != 0 && slices.ContainsFunc(e.Blocks, func(b transcript.Block) bool { return b.Type == transcript.Image })
+		textOnly := (refused.images || lacks&Images != 0) && slices.ContainsFunc(e.Blocks, func(b transcript.Block) bool { return b.Type == transcript.Image })
 		if textOnly {
 			key += " text only"
 		}

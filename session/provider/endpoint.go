@@ -143,6 +143,10 @@ func (c *Client) addEndpoint(name string, a *Adapter, config *Config, named bool
 	if e.Disabled || !named && !switched && e.APIKey == "" && e.BaseURL == "" {
 		return
 	}
+	if name == a.Name {
+		e.Headers = e.allHeaders()
+		c.addSecret(a.HeadersVar, e.Env(a.HeadersVar))
+	}
 	c.addOtherSecrets(e)
 	e.BaseURL = strings.TrimRight(cmp.Or(e.BaseURL, a.BaseURL), "/")
 	if a.Normalize != nil {
@@ -161,6 +165,27 @@ func (c *Client) addEndpoint(name string, a *Adapter, config *Config, named bool
 	} else {
 		c.endpoints = append(c.endpoints, e)
 	}
+}
+
+// allHeaders returns the environment's headers and, over them, the settings'.
+func (e *Endpoint) allHeaders() map[string]string {
+	headers := map[string]string{}
+	set := func(name, value string) {
+		if name, value = strings.TrimSpace(name), strings.TrimSpace(value); name != "" && value != "" {
+			headers[http.CanonicalHeaderKey(name)] = value
+		}
+	}
+	for name, variable := range e.adapter.HeaderVars {
+		set(name, e.Env(variable))
+	}
+	for line := range strings.Lines(e.Env(e.adapter.HeadersVar)) {
+		name, value, _ := strings.Cut(line, ":")
+		set(name, value)
+	}
+	for name, value := range e.Headers {
+		set(name, value)
+	}
+	return headers
 }
 
 func (c *Client) addOtherSecrets(e *Endpoint) {

@@ -24,6 +24,7 @@ const (
 	SpendLimit                      // credit or quota is used up
 	Overflow                        // matches ErrOverflow
 	StaleReasoning                  // replayed reasoning was refused: sent once more without
+	RefusedImage                    // an image is damaged or too large: sent once more with none
 	Rejected                        // anything else that would fail again
 )
 
@@ -97,7 +98,7 @@ func classify(status int, code, message string) ErrorKind {
 	case status == http.StatusUnauthorized, status == http.StatusForbidden,
 		has(code, "authentication", "permission", "invalid_api_key"), has(message, "api key not valid", "api key expired"):
 		return Unauthorized
-	case status == http.StatusRequestEntityTooLarge, has(code, "context_length_exceeded", "request_too_large", "exceed_context_size"),
+	case status == http.StatusRequestEntityTooLarge, has(code, "context_length_exceeded", "request_too_large", "exceed_context_size", "json_values_limit"),
 		has(message, "prompt is too long", "input is too long", "exceeds the context window", "input token count",
 			"maximum context length", "available context size", "exceed context limit"),
 		// A history can also outgrow a limit on images, and a summary ends that too.
@@ -108,7 +109,9 @@ func classify(status int, code, message string) ErrorKind {
 	case has(code, "invalid_encrypted_content"), has(message, "signature") && has(message, "thinking", "thought"),
 		has(message, "thinking") && has(message, "block") && has(message, "prefix", "cannot be modified", "different conversation"):
 		return StaleReasoning
-	case status >= 300, has(code, "invalid_", "not_found", "validation", "_policy"):
+	case has(code, "image", "media_processing"), has(message, "process image", "process input image", "image dimensions exceed", "valid image"):
+		return RefusedImage
+	case status >= 300, has(code, "invalid_", "not_found", "validation", "_policy", "data_residency"):
 		return Rejected
 	}
 	return Transient

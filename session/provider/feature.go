@@ -41,7 +41,7 @@ func (l *link) lacks(model string) Feature {
 
 // withoutImages returns the entry with a note for the model in place of each image.
 func withoutImages(e *transcript.Entry) *transcript.Entry {
-	const note = "[An image is left out here, because this model takes only text.]"
+	const note = "[An image is left out here, because the model takes none, or its provider refused one as damaged or too large.]"
 	bare := &transcript.Entry{Kind: e.Kind}
 	for _, b := range e.Blocks {
 		if b.Type == transcript.Image {

@@ -23,7 +23,7 @@ func TestM2_V4_ANameFindsItsModelAmongTheConnectedProviders(t *testing.T) {
 		name, want string
 	}{
 		{"ANTHROPIC OPENAI", provider.Settings{}, "", "anthropic/claude-sonnet-5-6"},
-		{"OPENAI", provider.Settings{}, "default", "openai/gpt-6.1-sol"},
+		{"OPENAI", provider.Settings{}, "default", "openai/gpt-6.2-sol"},
 		{"OPENAI OPENROUTER", provider.Settings{}, " Opus[1m]", "openrouter/anthropic/claude-opus-5.6"},
 		{"ANTHROPIC OPENROUTER", provider.Settings{}, "openrouter/haiku", "openrouter/anthropic/claude-haiku-5.5"},
 		{"OPENROUTER", provider.Settings{}, "claude-opus-4-5-20251101", "openrouter/anthropic/claude-opus-4.5"},

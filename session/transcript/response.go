@@ -13,6 +13,8 @@ type Response struct {
 	// Restarted means that the provider refused the reasoning before this reply,
 	// which was therefore left out, and stays out of later requests (C3).
 	Restarted bool `json:"restarted,omitempty"`
+	// ImagesRefused says the same of the images before this reply (V2).
+	ImagesRefused bool `json:"imagesRefused,omitempty"`
 	// Sent fingerprints the request, and Miss is set if it missed the cache (C6).
 	Sent *cache.Fingerprint `json:"sent,omitempty"`
 	Miss *cache.Miss        `json:"miss,omitempty"`

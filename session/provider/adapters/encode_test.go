@@ -3,6 +3,7 @@ package adapters_test
 import (
 	"encoding/base64"
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 
@@ -90,6 +91,35 @@ func TestV1_OpenAIsAccountsAreNamedInHeaders(t *testing.T) {
 	openai.complete()
 	if codex.request.Header.Get("Chatgpt-Account-Id") != "account-1" || openai.request.Header.Get("Openai-Organization") != "org-1" {
 		t.Errorf("sent %v and %v", codex.request.Header, openai.request.Header)
+	}
+}
+
+func TestV1_AGatewayGetsTheHeadersThatTheVendorsVariableNames(t *testing.T) {
+	for _, name := range []string{"anthropic", "openai"} {
+		variable := strings.ToUpper(name) + "_CUSTOM_HEADERS"
+		r := newRig(t, name, variable+"=x-team: a:b\r\n\r\nX-Gateway-Key:  dummy-gateway")
+		if r.complete(); r.request.Header.Get("X-Team") != "a:b" || r.request.Header.Get("X-Gateway-Key") != "dummy-gateway" {
+			t.Errorf("%s sent %v", name, r.request.Header)
+		}
+		if r.client.Redact("dummy-gateway") == "dummy-gateway" || !slices.Contains(r.client.KeyVars(), variable) {
+			t.Errorf("%s is not kept secret", variable)
+		}
+	}
+}
+
+func TestM3_ClaudeBefore46ThinksWithinABudgetOnlyWhenAnEffortIsSet(t *testing.T) {
+	for _, c := range []struct{ host, model, effort, budget, level string }{
+		{"anthropic", "claude-haiku-4-5", "", "", ""},
+		{"anthropic", "claude-haiku-4-5", "low", "2048", ""},
+		{"bedrock", "claude-sonnet-4-5", "max", "24576", ""},
+		{"vertex", "claude-opus-4-5", "medium", "8192", `"medium"`},
+		{"anthropic", "claude-opus-4-5", "none", "", ""},
+		{"anthropic", "claude-sonnet-4-6", "low", "", `"low"`},
+	} {
+		r := newRig(t, c.host)
+		r.model, r.effort = c.model, c.effort
+		r.complete()
+		r.sent("thinking.budget_tokens", c.budget, "output_config.effort", c.level)
 	}
 }
 
@@ -202,6 +232,34 @@ func TestV1_AModelThatTakesOnlyTextGetsANoteForEachImage(t *testing.T) {
 		r.complete(history...)
 		if r.posts != 3 || strings.Count(r.body, "An image is left out") != 2 {
 			t.Errorf("after %d requests, sent %s", r.posts, r.body)
+		}
+	}
+}
+
+func TestV2_ARefusedImageIsLeftOutFromThenOnAndLaterOnesAreSent(t *testing.T) {
+	for name, refusal := range map[string]string{
+		"anthropic": `"message":"Bad request","details":{"error_code":"media_processing_failed"}`,
+		"bedrock":   `"message":"messages.0.content.1.image.source.base64.data: At least one of the image dimensions exceed max allowed size"`,
+		"openai":    `"message":"Bad request","code":"image_parse_error"`,
+		"gemini":    `"message":"Unable to process input image. Please retry.","status":"INVALID_ARGUMENT"`,
+	} {
+		r := newRig(t, name)
+		picture := func(data string) (*transcript.Entry, string) {
+			return &transcript.Entry{Kind: transcript.Person, Blocks: []transcript.Block{{Type: transcript.Image, MediaType: "image/png", Data: []byte(data)}}},
+				base64.StdEncoding.EncodeToString([]byte(data))
+		}
+		damaged, damagedText := picture("a damaged picture")
+		whole, wholeText := picture("a whole picture")
+		fixture := r.answer
+		r.answer = func(req *http.Request) *http.Response {
+			if strings.Contains(r.body, damagedText) {
+				return respondJSON(400, `{"error":{`+refusal+`}}`)
+			}
+			return fixture(req)
+		}
+		r.complete(stored(t, []*transcript.Entry{damaged, r.complete(damaged), whole})...)
+		if r.posts != 3 || !strings.Contains(r.body, wholeText) || strings.Count(r.body, "An image is left out") != 1 {
+			t.Errorf("%s: after %d requests, sent %s", name, r.posts, r.body)
 		}
 	}
 }

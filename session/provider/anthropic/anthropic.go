@@ -22,7 +22,7 @@ const Version = "2026-10-21"
 func Adapter() *provider.Adapter {
 	return &provider.Adapter{
 		Name: "anthropic", Vendor: models.Anthropic, BaseURL: "https://api.anthropic.com",
-		KeyVars: []string{"ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"}, URLVars: []string{"ANTHROPIC_BASE_URL"},
+		KeyVars: []string{"ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY"}, URLVars: []string{"ANTHROPIC_BASE_URL"}, HeadersVar: "ANTHROPIC_CUSTOM_HEADERS",
 		Normalize: func(e *provider.Endpoint) { e.BaseURL = strings.TrimSuffix(e.BaseURL, "/v1") },
 		Wire:      func(e *provider.Endpoint, m models.Model) provider.Wire { return Wire{e, m} },
 		List:      list,
@@ -86,12 +86,7 @@ func (w Wire) Body(call *provider.Call, members []byte) *provider.Body {
 	b.Text("{")
 	b.Add(members)
 	b.Text(`,"max_tokens":`, strconv.Itoa(w.maxTokens()))
-	if models.IsClaude(w.Model.ID) && models.Version(w.Model.ID) >= 406 {
-		b.Text(`,"thinking":{"type":"adaptive","display":"summarized"}`)
-	}
-	if call.Effort != "" {
-		b.Add(provider.Appendf(nil, `,"output_config":{"effort":%s}`, call.Effort))
-	}
+	w.addEffort(b, call.Effort)
 	b.Tools(call, `,"tools":[`, "]", marker)
 	if len(head.System) > 0 {
 		b.Text(`,"system":[`)
@@ -111,6 +106,27 @@ func (w Wire) Body(call *provider.Call, members []byte) *provider.Body {
 	}
 	b.Text("]}")
 	return b
+}
+
+// addEffort asks for thinking. From 4.6 Claude decides how much; before that it
+// needs a budget, and only Opus 4.5 takes a level beside it.
+func (w Wire) addEffort(b *provider.Body, effort string) {
+	const leastBudget = 1024
+	switch id := w.Model.ID; {
+	case !models.IsClaude(id):
+	case models.Version(id) >= 406:
+		b.Text(`,"thinking":{"type":"adaptive","display":"summarized"}`)
+	default:
+		if budget := min(models.ThinkingBudget(effort), w.maxTokens()*3/4); effort != "" && budget >= leastBudget {
+			b.Text(`,"thinking":{"type":"enabled","budget_tokens":`, strconv.Itoa(budget), "}")
+		}
+		if models.Canonical(id) != "claude-opus-4-5" || effort == "none" {
+			return
+		}
+	}
+	if effort != "" {
+		b.Add(provider.Appendf(nil, `,"output_config":{"effort":%s}`, effort))
+	}
 }
 
 // maxTokens leaves most of a small window to the input.

@@ -2,7 +2,6 @@
 package gemini
 
 import (
-	"cmp"
 	"context"
 	"net/http"
 	"net/url"
@@ -108,7 +107,7 @@ func (w wire) thinking(effort string) string {
 	case effort == "":
 		return config + "}"
 	case generation == 205:
-		return config + `,"thinkingBudget":` + strconv.Itoa(cmp.Or(map[string]int{"minimal": 512, "none": 512, "low": 2048, "medium": 8192}[effort], 24576)) + "}"
+		return config + `,"thinkingBudget":` + strconv.Itoa(models.ThinkingBudget(effort)) + "}"
 	}
 	return string(provider.Appendf(nil, config+`,"thinkingLevel":%s}`, strings.ToUpper(effort)))
 }

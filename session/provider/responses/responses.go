@@ -21,8 +21,9 @@ import (
 func OpenAI() *provider.Adapter {
 	return &provider.Adapter{
 		Name: "openai", Vendor: models.OpenAI, BaseURL: "https://api.openai.com/v1",
-		KeyVars: []string{"OPENAI_API_KEY"}, URLVars: []string{"OPENAI_BASE_URL"},
-		Normalize: normalize, Fallback: chat.NewWire, List: list,
+		KeyVars: []string{"OPENAI_API_KEY"}, URLVars: []string{"OPENAI_BASE_URL"}, HeadersVar: "OPENAI_CUSTOM_HEADERS",
+		HeaderVars: map[string]string{"Openai-Organization": "OPENAI_ORG_ID", "Openai-Project": "OPENAI_PROJECT_ID"},
+		Normalize:  chat.Normalize, Fallback: chat.NewWire, List: list,
 		Wire: func(e *provider.Endpoint, m models.Model) provider.Wire {
 			own := models.Vendor(m.ID) == models.OpenAI
 			if e.Custom && !own && e.Name == e.Type {
@@ -44,24 +45,6 @@ func Codex() *provider.Adapter {
 			return wire{endpoint: e, model: m, codex: true}
 		},
 	}
-}
-
-func normalize(e *provider.Endpoint) {
-	chat.Normalize(e)
-	if e.Name != e.Type {
-		return
-	}
-	// The settings' headers are copied, since they come first and other clients share them.
-	headers := map[string]string{}
-	for name, variable := range map[string]string{"Openai-Organization": "OPENAI_ORG_ID", "Openai-Project": "OPENAI_PROJECT_ID"} {
-		if value := e.Env(variable); value != "" {
-			headers[name] = value
-		}
-	}
-	for name, value := range e.Headers {
-		headers[http.CanonicalHeaderKey(name)] = value
-	}
-	e.Headers = headers
 }
 
 type wire struct {

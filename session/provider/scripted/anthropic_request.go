@@ -32,6 +32,7 @@ func (p *parser) messages(model, version string) error {
 	if err := cmp.Or(p.model(model), p.claudeSettings(version)); err != nil {
 		return err
 	}
+	p.r.Effort = cmp.Or(p.r.Effort, p.body.get("thinking").Get("budget_tokens").Raw)
 	p.r.caching = caching{minimum: models.CacheMinimum(model), lookBack: lookBack, premium: true}
 	err := each("tools", p.body.get("tools"), func(t members) error {
 		p.markable(plainBlock, t)

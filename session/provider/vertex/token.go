@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/tidwall/gjson"
@@ -74,9 +75,13 @@ func find(e *provider.Endpoint) (*google.Credentials, error) {
 func explain(err error) error {
 	failure := &provider.Error{Message: "no Google access token: " + err.Error()}
 	refused, answered := errors.AsType[*oauth2.RetrieveError](err)
-	if _, offline := errors.AsType[*net.OpError](err); offline {
-		failure.Kind = provider.Unreachable
-	} else if !answered || refused.Response.StatusCode < http.StatusInternalServerError {
+	_, offline := errors.AsType[*net.OpError](err)
+	switch {
+	case answered && (refused.Response.StatusCode >= http.StatusInternalServerError || refused.Response.StatusCode == http.StatusTooManyRequests):
+	// For a service account, the library keeps only the text of a network's error.
+	case offline, !answered && strings.HasPrefix(err.Error(), "oauth2: cannot fetch token"):
+		failure.Kind, failure.Advice = provider.Unreachable, "Check the network."
+	default:
 		failure.Kind, failure.Advice = provider.Unauthorized, "Run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS."
 	}
 	return failure
