@@ -99,10 +99,9 @@ function conversationCommands(brood: Brood, chats: Chats, tree: ConversationTree
       tree.refresh();
     },
     "brood.delete": async (row: ConversationNode) => {
-      if (
-        !(await confirm(`Delete "${row.title}"?`, "Its history and its subagents' cannot be brought back.", "Delete"))
-      )
-        return;
+      const detail =
+        "Its history and its subagents' cannot be brought back. Its worktrees stay: `brood worktree list` shows them.";
+      if (!(await confirm(`Delete "${row.title}"?`, detail, "Delete"))) return;
       await brood.clientOf(row.id).delete(row.id);
       tree.refresh();
     },

@@ -90,7 +90,6 @@ export interface ChatActions {
   closeChild(id: string): Promise<void>;
   answer(askId: number, answer: Answer): void;
   configure(configId: string, value: string): Promise<void>;
-  takeOver(): Promise<void>;
   dismissNotices(): void;
   mentions(query: string): Promise<Mention[]>;
   openSession(id: string): Promise<void>;

@@ -57,7 +57,7 @@ test(
     const options = ["Rye", "Wheat"].map((label) => ({ label, description: `Made of ${label}` }));
     first.reply({
       Reasoning: "The flour matters.",
-      Text: "See `menu.txt:3`.\n\n```go\nreturn nil\n```",
+      Text: "1. See `menu.txt:3`.\n\n```go\nreturn nil\n```",
       Chunk: 5,
       Calls: [
         tool("TodoWrite", { todos: [{ content: "Bake", status: "in_progress", activeForm: "Baking" }] }),
@@ -72,6 +72,7 @@ test(
     await chat.button(/^Baking/).waitFor();
     await chat.messages.locator(".hljs-keyword").getByText("return").waitFor();
     assert.equal(await chat.messages.getByText("The flour matters.").count(), 0);
+    assert.equal(await chat.messages.locator("ol").evaluate((list: HTMLOListElement) => list.start), 1);
     await chat.button("Reasoning").click();
     await chat.shows("The flour matters.");
     await chat.messages.getByRole("link", { name: "menu.txt:3" }).click();

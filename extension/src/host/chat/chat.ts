@@ -143,7 +143,6 @@ export class Chat implements vscode.Disposable {
         });
         conversation.set({ options: configOptions });
       },
-      takeOver: () => this.services.brood.clientOf(open().id).takeOver(open()),
       dismissNotices: () => open().set({ notices: [] }),
       mentions: (query) => mentions(query, cwd(), this.services.agents.reachable(open().cwd)),
       openSession: (id) => execute("brood.open", node(id)),

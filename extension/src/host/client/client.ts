@@ -1,6 +1,5 @@
 // One sidecar and the conversations that are open in it.
 import type { CreateElicitationResponse, RequestPermissionResponse } from "@agentclientprotocol/sdk";
-import { setTimeout as sleep } from "node:timers/promises";
 import { errorCodes } from "../../protocol.gen";
 import type { AnswerMeta, AskMeta, OpenMeta, ToolCallParams, ToolCallResult } from "../../protocol.gen";
 import type { Answer } from "../../shared/bridge";
@@ -8,9 +7,6 @@ import { errorText } from "../../shared/format";
 import { Signal } from "../../shared/signal";
 import { Conversation } from "./conversation";
 import { hasCode, metaOf, Sidecar, type Handlers, type Launch } from "./sidecar";
-
-/** After a reload, the window's last sidecar may hold a conversation for a moment more. */
-const TAKE_OVER_DELAYS_MS = [500, 1500, 4000, 10_000];
 
 /** What the editor brings to a sidecar. */
 export interface Editor {
@@ -40,6 +36,8 @@ export class Client {
   readonly worktreesChanged = new Signal<Conversation>();
   readonly catalogChanged = new Signal();
   private readonly opening = new Map<string, Promise<void>>();
+  /** A conversation that is opened again must not be overtaken by its own closing. */
+  private closing = Promise.resolve();
   private restartWanted = false;
 
   constructor(private readonly editor: Editor) {
@@ -62,18 +60,12 @@ export class Client {
     return conversation;
   }
 
-  /** Opens a read-only conversation afresh, in case its owner has let go. */
-  async takeOver(conversation: Conversation): Promise<void> {
-    if (!conversation.parts.state?.owner || this.conversations.get(conversation.id) !== conversation) return;
-    await this.sidecar.request("session/close", { sessionId: conversation.id });
-    conversation.detach();
-    await this.resume(conversation);
-  }
-
   /** Lets go of a conversation, so that another window or the command line can have it. */
   async release(conversation: Conversation): Promise<void> {
     this.drop(conversation.id);
-    await this.sidecar.request("session/close", { sessionId: conversation.id });
+    const closed = this.sidecar.request("session/close", { sessionId: conversation.id });
+    this.closing = Promise.allSettled([this.closing, closed]).then(() => undefined);
+    await closed;
   }
 
   async delete(id: string): Promise<void> {
@@ -118,12 +110,12 @@ export class Client {
     if (!opening) {
       opening = this.resume(conversation).finally(() => this.opening.delete(conversation.id));
       this.opening.set(conversation.id, opening);
-      opening.then(() => this.awaitOwner(conversation)).catch(this.logError);
     }
     return opening;
   }
 
   private async resume(conversation: Conversation): Promise<void> {
+    await this.closing;
     try {
       const answer = await this.sidecar.request("session/resume", {
         sessionId: conversation.id,
@@ -140,17 +132,9 @@ export class Client {
     }
   }
 
-  private async awaitOwner(conversation: Conversation): Promise<void> {
-    for (const delay of TAKE_OVER_DELAYS_MS) {
-      if (!conversation.parts.state?.owner) return;
-      await sleep(delay, undefined, { ref: false });
-      await this.takeOver(conversation);
-    }
-  }
-
   private onStatus(): void {
     for (const conversation of this.conversations.values()) {
-      if (this.sidecar.status.kind === "up") void this.attach(conversation).catch(() => undefined);
+      if (this.sidecar.status.kind === "up") this.attach(conversation).catch(this.logError);
       else conversation.detach();
     }
     this.changed.fire();

@@ -157,12 +157,12 @@ export class Reviews implements vscode.Disposable {
   private async discard(node: SessionNode): Promise<void> {
     const detail = "Its folder and branch are removed. Its last commit stays reachable under a ref.";
     if (!(await confirm(`Discard the worktree of "${this.need(node).task}"?`, detail, "Discard"))) return;
-    const { ref } = await node.conversation.request("_brood/worktree/discard", {
+    const { ref, note = "" } = await node.conversation.request("_brood/worktree/discard", {
       sessionId: node.conversation.id,
       id: node.session,
     });
     await this.forget(node);
-    void notify("Information", `Discarded. Its last commit is at ${ref}.`);
+    void notify("Information", `Discarded. Its last commit is at ${ref}. ${note}`);
   }
 
   private async sendComments(node: SessionNode): Promise<void> {

@@ -70,8 +70,8 @@ export function Banners() {
     <div class="banners">
       <Trouble />
       {owner !== undefined && (
-        <Banner icon="lock" actions={{ "Try again": () => act("takeOver") }}>
-          Read-only: another window or terminal (process {owner}) has this conversation open.
+        <Banner icon="lock">
+          Read-only until another window or terminal (process {owner}) lets go of this conversation.
         </Banner>
       )}
       {untrusted && isBlank && (

@@ -65,7 +65,7 @@ function container(token: Token, children: ComponentChild[]): ComponentChild {
   if (token.type === "link_open") return <Anchor link={targetOf(token, "href")}>{children}</Anchor>;
   if (token.hidden || !tags.has(token.tag)) return children;
   const align = /right|center/.exec(String(token.attrGet("style")))?.[0];
-  return h(token.tag, { class: align, start: token.attrGet("start") }, children);
+  return h(token.tag, { class: align, start: token.attrGet("start") ?? undefined }, children);
 }
 
 function elements(tokens: Token[]): ComponentChild[] {
