@@ -11,26 +11,26 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["**/cache/**", "**/catalog/**", "**/worktree/**"]
+          files: ["${base-path}/cache/**", "${base-path}/catalog/**", "${base-path}/worktree/**"]
           deny:
             - { pkg: github.com/brood/brood/session, desc: "cache, catalog and worktree import nothing under session" }
             - { pkg: github.com/brood/brood/rpc, desc: "imports run cmd, rpc, session, the rest" }
         session:
-          files: ["**/session/**", "!$test"]
+          files: ["${base-path}/session/**", "!$test"]
           deny:
             - { pkg: github.com/brood/brood/rpc, desc: "imports run cmd, rpc, session, the rest" }
         below-the-engine:
-          files: ["**/session/*/*.go", "**/session/*/*/*.go", "!$test"]
+          files: ["${base-path}/session/*/*.go", "${base-path}/session/*/*/*.go", "!$test"]
           deny:
             - { pkg: github.com/brood/brood/session$, desc: "the engine's parts do not know the engine" }
         pure:
-          files: ["**/session/delegate/*.go", "**/session/transcript/*.go", "**/session/permission/*.go", "!$test"]
+          files: ["${base-path}/session/delegate/*.go", "${base-path}/session/transcript/*.go", "${base-path}/session/permission/*.go", "!$test"]
           deny:
             - { pkg: github.com/brood/brood/session/store, desc: "deciding is apart from doing" }
             - { pkg: github.com/brood/brood/session/loop, desc: "deciding is apart from doing" }
             - { pkg: github.com/brood/brood/session/provider, desc: "deciding is apart from doing" }
         adapters:
-          files: ["!**/cmd/**", "!**/session/provider/**", "!$test"]
+          files: ["!${base-path}/cmd/**", "!${base-path}/session/provider/**", "!$test"]
           deny:
             - { pkg: github.com/brood/brood/session/provider/, desc: "only cmd names the provider adapters" }
 formatters:
