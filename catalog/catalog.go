@@ -33,6 +33,8 @@ type Options struct {
 	Restricted bool
 	// Agents is the JSON of --agents, and MCPServers an "mcpServers" object. CheckClient validates both.
 	Agents, MCPServers json.RawMessage
+	// CheckRule, if set, says why a rule cannot be used in its list: allow, ask or deny.
+	CheckRule func(rule, list string) error
 }
 
 // ManagedDir is where Claude Code keeps managed files on this platform.

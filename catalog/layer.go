@@ -233,7 +233,17 @@ func (y layer) rules(into *Rules, key string, v gjson.Result) {
 		}
 		if text := strings.TrimSpace(rule.Str); text != "" {
 			*list = append(*list, Rule{text, y.base, y.doc.at(rule)})
+			y.checkRule(text, foldKey(key), rule)
 		}
+	}
+}
+
+func (y layer) checkRule(text, list string, at gjson.Result) {
+	if y.CheckRule == nil {
+		return
+	}
+	if err := y.CheckRule(text, list); err != nil {
+		y.report(Warning, y.doc.at(at), "%v", err)
 	}
 }
 

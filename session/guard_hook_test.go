@@ -117,9 +117,10 @@ func TestH1_P1_AHookAnswersForThePersonButPassesNoRule(t *testing.T) {
 func TestH1_IfNarrowsAHookToWhatARuleMatches(t *testing.T) {
 	s := guarded(t, "bypassPermissions", input{"hooks": input{"PreToolUse": []input{{"hooks": []input{
 		{"type": "command", "command": "echo no pushing >&2; exit 2", "if": "Bash(git push *)"},
+		{"type": "command", "command": "echo no editing >&2; exit 2", "if": "Edit(*.txt)"},
 	}}}}})
 	main := s.try(s.open(), "main", bash("echo fine && git push"), "no pushing")
-	wantNotIn(t, s.try(main, "main", bash("echo git push")).news, "no pushing")
+	wantNotIn(t, s.try(main, "main", bash("echo git push >a.txt")).news, "no pushing", "no editing")
 }
 
 func TestH1_AStatusMessageShowsOnTheCard(t *testing.T) {

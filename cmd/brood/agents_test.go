@@ -93,3 +93,11 @@ func BenchmarkInitializeWithAgents(b *testing.B) {
 		b.ReportMetric(took[i][len(took[i])/2].Seconds()*1000, unit)
 	}
 }
+
+func TestP1_BroodAgentsPointsAtARuleThatDoesNothing(t *testing.T) {
+	u := newUser(t, nil)
+	u.write("../home/brood/settings.json", `{"permissions": {"allow": ["Write(docs/**)"],
+		"deny": ["Bash(rm *"]}}`)
+	out, _ := u.brood(0, "agents")
+	inOrder(t, out, "settings.json:1: the allow rule", "write Edit(docs/**)", "settings.json:2: the deny rule")
+}

@@ -17,6 +17,7 @@ import (
 
 	"github.com/brood/brood/catalog"
 	"github.com/brood/brood/session"
+	"github.com/brood/brood/session/permission"
 	"github.com/brood/brood/session/process"
 	"github.com/brood/brood/session/provider"
 	"github.com/brood/brood/session/provider/adapters"
@@ -88,7 +89,7 @@ func (a *app) host(ctx context.Context, logs ...io.Writer) (*host, error) {
 		return nil, err
 	}
 	cwd, _ := os.Getwd() // A sidecar needs none, and the engine refuses an empty one.
-	h := &host{places: p, catalog: catalog.Options{Cwd: cwd, Home: p.home, SettingsDir: p.settings, Env: a.env}}
+	h := &host{places: p, catalog: catalog.Options{Cwd: cwd, Home: p.home, SettingsDir: p.settings, Env: a.env, CheckRule: permission.Check}}
 	if !a.scratch {
 		h.catalog.ManagedDir = catalog.ManagedDir()
 	}

@@ -40,7 +40,7 @@ func (s *script) git(dir string, words []word, e *effects) {
 				s.enters(dir, word{value, o.value.known})
 			}
 		}
-		e.fail("of its option " + clip(o.name))
+		e.failOption(o.name)
 	}
 	if len(rest) == 0 {
 		return
@@ -50,7 +50,7 @@ func (s *script) git(dir string, words []word, e *effects) {
 		e.fail("it is not known in which repository it runs")
 	} else {
 		e.read(place, literal(dir))
-		s.gitPaths(dir, rest[0].text, operands, e)
+		s.gitPaths(dir, rest, operands, e)
 	}
 	if e.unproved == "" {
 		e.unproved = s.auditGit(dir)
@@ -58,7 +58,8 @@ func (s *script) git(dir string, words []word, e *effects) {
 }
 
 // gitPaths judges the operands, any of which may be a revision, a path or revision:path.
-func (s *script) gitPaths(dir, subcommand string, operands []word, e *effects) {
+func (s *script) gitPaths(dir string, words, operands []word, e *effects) {
+	subcommand := words[0].text
 	inDir := func(w word) word { return word{absolute(dir, nativePath(w.text)), w.known} }
 	for i := range e.writes {
 		e.writes[i].word = inDir(e.writes[i].word)
@@ -71,12 +72,16 @@ func (s *script) gitPaths(dir, subcommand string, operands []word, e *effects) {
 	}
 	top, _ := findRepository(resolve(dir))
 	searchesAll := subcommand == "grep"
+	var skips sieve
+	if searchesAll && e.unproved == "" && s.searchesIndex(dir, words, operands) {
+		skips = untracked
+	}
 	for _, w := range operands {
 		at, known := s.place(dir, w)
 		switch {
 		case !known:
 		case exists(at.real) && (subcommand == "grep" || subcommand == "diff" && !within(at.real, top)):
-			e.read(tree, inDir(w))
+			e.reads = append(e.reads, access{word: inDir(w), kind: tree, skips: skips})
 			searchesAll = false
 		case exists(at.real) || within(at.real, s.readable...):
 			e.read(kind, inDir(w))
@@ -86,8 +91,17 @@ func (s *script) gitPaths(dir, subcommand string, operands []word, e *effects) {
 		}
 	}
 	if searchesAll {
-		e.read(tree, literal(dir))
+		e.reads = append(e.reads, access{word: literal(dir), kind: tree, skips: skips})
 	}
+}
+
+// searchesIndex reports whether git grep keeps to the files that are tracked now: it names no revision, and no --untracked.
+func (s *script) searchesIndex(dir string, words, operands []word) bool {
+	return !s.mutated && !slices.ContainsFunc(words, func(w word) bool { return strings.HasPrefix(w.text, "--u") }) &&
+		!slices.ContainsFunc(operands, func(w word) bool {
+			at, known := s.place(dir, w)
+			return !known || !exists(at.real) && !strings.HasPrefix(w.text, "*")
+		})
 }
 
 // gitOptions covers every reading subcommand. Few values are skipped, since
@@ -128,12 +142,17 @@ func gitSubcommand(name string, words []word, e *effects) []word {
 	reads := false
 	switch name {
 	case "status", "log", "show", "diff", "blame", "shortlog", "describe", "ls-files", "ls-tree", "cat-file", "rev-parse", "rev-list",
-		"merge-base", "name-rev", "show-ref", "for-each-ref", "diff-tree", "check-ignore", "count-objects", "cherry", "version":
+		"merge-base", "name-rev", "show-ref", "for-each-ref", "diff-tree", "check-ignore", "count-objects", "cherry", "version",
+		"show-branch", "check-attr":
 		reads = true
 	case "grep":
 		return searched(args, false)
 	case "branch", "tag":
 		reads = listsRefs(name, args)
+	case "symbolic-ref":
+		reads = len(args.operands) == 1 && !slices.ContainsFunc(args.options, func(o option) bool {
+			return o.name != "short" && o.name != "q" && o.name != "quiet"
+		})
 	case "remote":
 		reads = len(args.operands) == 0 || verb == "get-url"
 	case "stash":

@@ -54,11 +54,17 @@ func findRepository(dir string) (top string, bare bool) {
 	}
 }
 
-func auditRepository(top string, depth int) error {
+// gitDir returns the folder that holds a checkout's HEAD and index, or "".
+func gitDir(top string) string {
 	own := filepath.Join(top, ".git")
-	if !isDir(own) {
-		own = pointedAt(own, top, "gitdir: ")
+	if isDir(own) {
+		return own
 	}
+	return pointedAt(own, top, "gitdir: ")
+}
+
+func auditRepository(top string, depth int) error {
+	own := gitDir(top)
 	common := own
 	if pointer := filepath.Join(own, "commondir"); exists(pointer) {
 		common = pointedAt(pointer, own, "")

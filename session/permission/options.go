@@ -63,7 +63,7 @@ func (g grammar) parse(words []word, e *effects) (args arguments) {
 		name, _, _ := strings.Cut(w.text, "=")
 		// Looked for everywhere, in case an option that is not listed shifts the values.
 		if long, ok := strings.CutPrefix(name, "--"); ok && len(long) > 1 && g.kind(long) == '!' {
-			e.fail("of its option " + name)
+			e.failOption(name)
 		}
 		if !w.known && !isStream(w) && strings.ContainsAny(string(g), "!>") {
 			e.fail(quoted(w.text) + " is computed, and could be any option")
@@ -113,7 +113,7 @@ func (a *arguments) add(kind byte, name, text string, attached bool, rest []word
 		e.write(contents, value)
 		fallthrough
 	case '!':
-		e.fail("of its option " + strings.Repeat("-", min(len(name), 2)) + clip(name))
+		e.failOption(strings.Repeat("-", min(len(name), 2)) + name)
 	}
 	return rest
 }

@@ -146,7 +146,7 @@ const maxScanned = 200_000
 
 // scan returns the first file beneath dir that is wanted, leaving out what is skipped.
 // complete is false if the folder is too large to tell.
-func scan(dir string, skipped func(fs.DirEntry) bool, wanted func(string, fs.DirEntry) bool) (found string, complete bool) {
+func scan(dir string, skipped skipper, wanted func(string, fs.DirEntry) bool) (found string, complete bool) {
 	seen := 0
 	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		seen++
@@ -154,7 +154,7 @@ func scan(dir string, skipped func(fs.DirEntry) bool, wanted func(string, fs.Dir
 		case seen > maxScanned:
 			return fs.SkipAll
 		case err != nil || path == dir:
-		case skipped != nil && skipped(entry):
+		case skipped != nil && skipped(path, entry):
 			if entry.IsDir() {
 				return fs.SkipDir
 			}

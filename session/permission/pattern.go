@@ -119,7 +119,7 @@ func pathRule(tool, path, suffix string) string {
 		path = "/" + strings.Replace(path, ":", "", 1)
 	}
 	text := tool + "(/" + escapeGlob(strings.TrimSuffix(path, "/")) + suffix + ")"
-	if Check(text, Allow) != nil {
+	if Check(text, string(Allow)) != nil {
 		return ""
 	}
 	return text

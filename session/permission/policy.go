@@ -283,6 +283,10 @@ func (j *judgement) decision() Decision {
 
 // Matches reports whether a rule speaks of a call, or may: the test of a hook's "if".
 func (p *Policy) Matches(rule string, c Call) bool {
+	// A denial reaches further than its tool, as Edit(x) does into commands.
+	if r, err := parseRule(rule, Deny); err == nil && !r.covers(c.Tool) {
+		return false
+	}
 	c.Hook = ""
 	alone := Config{Mode: Bypass, Cwd: p.config.Cwd, Home: p.config.Home, Deny: []Rule{{Text: rule}}}
 	return New(alone).Judge(c).Verdict != Allow

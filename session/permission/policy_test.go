@@ -207,7 +207,7 @@ func TestP1_SeededRulesNeverPanicOrWiden(t *testing.T) {
 		checkRule(t, f, text+")"[:min(1, random.IntN(8))])
 	}
 	for _, text := range []string{"Read(" + strings.Repeat("{a,b}", maxPatternForks+1) + ")", "Bash(" + strings.Repeat("a", maxRuleBytes) + ")"} {
-		if Check(text, Deny) == nil {
+		if Check(text, "deny") == nil {
 			t.Errorf("%s is past a limit, and was accepted", clip(text))
 		}
 	}

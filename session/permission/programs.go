@@ -1,7 +1,6 @@
 package permission
 
 import (
-	"io/fs"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,7 +28,7 @@ type access struct {
 	word
 	kind accessKind
 	// For a tree, skips says what is left out, and follows that links are followed.
-	skips   func(fs.DirEntry) bool
+	skips   sieve
 	follows bool
 }
 
@@ -46,6 +45,10 @@ func (e *effects) fail(why string) {
 	if e.unproved == "" {
 		e.unproved = why
 	}
+}
+
+func (e *effects) failOption(name string) {
+	e.fail("with " + clip(name) + " it can write, run a program or read other files")
 }
 
 func (e *effects) read(kind accessKind, paths ...word) {
@@ -89,7 +92,7 @@ func unwrap(words []word) []word {
 		return nil
 	}
 	if words[0].text == "xargs" {
-		return append(slices.Clone(inner), word{text: "<input of xargs>"})
+		return append(slices.Clone(inner), xargsInput)
 	}
 	return inner
 }
@@ -105,7 +108,7 @@ func (s *script) effects(c *command) (e effects) {
 		s.git(c.dir, args, &e)
 		return e
 	}
-	if printsOnly(name, args) || readsFiles(name, args, &e) || s.changesFiles(name, c.dir, args, &e) {
+	if printsOnly(name, args) || s.readsFiles(name, args, &e) || s.changesFiles(name, c.dir, args, &e) {
 		return e
 	}
 	e.fail("it is not known to be harmless")
@@ -123,7 +126,7 @@ func printsOnly(name string, args []word) bool {
 	}
 	switch name {
 	case "echo", "true", "false", ":", "pwd", "cd", "exit", "sleep", "seq", "tr", "basename", "dirname",
-		"uname", "whoami", "id", "nproc", "which", "type":
+		"uname", "whoami", "id", "uptime", "free", "nproc", "which", "type":
 		return true
 	case "command":
 		return len(args) > 0 && (args[0] == literal("-v") || args[0] == literal("-V"))
@@ -133,19 +136,37 @@ func printsOnly(name string, args []word) bool {
 				return strings.HasPrefix(strings.TrimLeft(verb, "0123456789.*#'+- hjlLtz"), "n")
 			})
 	case "test", "[": // -v evaluates subscripts
-		return all(func(text string) bool { return text != "-v" && text != "-R" })
+		return isPlainTest(name, args) || all(func(text string) bool { return text != "-v" && text != "-R" })
 	case "set":
 		return len(args) > 0 && all(func(text string) bool {
 			return text == "pipefail" || len(text) > 1 && text[0] == '-' && strings.Trim(text[1:], "euxo") == ""
 		})
 	case "date":
-		return all(func(text string) bool { return text == "-u" || text == "-R" || strings.HasPrefix(text, "+") })
+		return all(func(text string) bool {
+			return text == "-u" || text == "-R" || strings.HasPrefix(text, "+") || strings.HasPrefix(text, "-I")
+		})
 	case "hostname":
 		return len(args) == 0
 	case "node", "python", "python3":
-		return line == literal("--version")
+		return line == literal("--version") || name == "node" && line == literal("-v") || name != "node" && line == literal("-V")
 	}
 	return false
+}
+
+// isPlainTest knows tests such as [ -z "$(git status -s)" ], whose form no operand's value can change.
+func isPlainTest(name string, args []word) bool {
+	if name == "[" && len(args) > 0 {
+		args = args[:len(args)-1]
+	}
+	single := !slices.ContainsFunc(args, func(w word) bool {
+		inner, opens := strings.CutPrefix(w.text, `"`)
+		inner, closes := strings.CutSuffix(inner, `"`)
+		return !w.known && (!opens || !closes || strings.ContainsAny(inner, `"@`))
+	})
+	is := func(w word, operators string) bool {
+		return w.known && slices.Contains(strings.Fields(operators), w.text)
+	}
+	return single && (len(args) == 2 && is(args[0], "-n -z") || len(args) == 3 && is(args[1], "= == != -eq -ne -lt -le -gt -ge"))
 }
 
 // changesFiles knows the simple file commands.
@@ -257,7 +278,7 @@ func (s *script) runsOthers(name, dir string, args []word, e *effects) bool {
 		inner = inner[1:]
 	}
 	if name == "xargs" && len(inner) > 0 {
-		inner = append(slices.Clone(inner), word{text: "<input of xargs>"})
+		inner = append(slices.Clone(inner), xargsInput)
 	}
 	if len(inner) > 0 && strings.Contains(inner[0].text, " ") { // env -S
 		e.scripts = []word{joined(inner)}

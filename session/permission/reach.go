@@ -38,7 +38,7 @@ func isStream(w word) bool {
 }
 
 func (s *script) reads(dir string, a access, approved bool) {
-	if isStream(a.word) {
+	if isStream(a.word) || a.word == xargsInput && a.kind != tree && s.listing != nil && s.readsListing(dir, a.kind, approved) {
 		return
 	}
 	at, known := s.place(dir, a.word)
@@ -69,7 +69,11 @@ func (s *script) readsTree(at location, a access, approved bool) {
 	if unreadable == nil && !a.follows {
 		return
 	}
-	found, complete := scan(at.real, a.skips, func(path string, entry fs.DirEntry) bool {
+	var skips skipper
+	if a.skips != nil {
+		skips = a.skips(at.real)
+	}
+	found, complete := scan(at.real, skips, func(path string, entry fs.DirEntry) bool {
 		if entry.Type()&fs.ModeSymlink == 0 {
 			return unreadable != nil && unreadable(path)
 		}

@@ -1,8 +1,6 @@
 package permission
 
 import (
-	"io/fs"
-	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -36,7 +34,7 @@ func plainReader(name string) (g grammar, kind accessKind, ok bool) {
 	case "stat":
 		return "c= format= printf=", names, true
 	case "du":
-		return "d= X< max-depth= exclude= exclude-from< files0-from<", names, true
+		return "d= X< max-depth= exclude= exclude-from< files0-from<", place, true
 	case "tree": // its short options take their values from the next word, even within a cluster
 		return "o! R! l! H! fromfile! fromtabfile! gitfile! infofile! hintro! houtro! info.", names, true
 	}
@@ -44,9 +42,9 @@ func plainReader(name string) (g grammar, kind accessKind, ok bool) {
 }
 
 // readsFiles knows the programs that read and print.
-func readsFiles(name string, words []word, e *effects) bool {
+func (s *script) readsFiles(name string, words []word, e *effects) bool {
 	if g, kind, ok := plainReader(name); ok {
-		e.read(kind, orHere(g.parse(words, e).operands, kind == names && name != "wc")...)
+		e.read(kind, orHere(g.parse(words, e).operands, kind != contents && name != "wc")...)
 		return true
 	}
 	switch name {
@@ -69,7 +67,7 @@ func readsFiles(name string, words []word, e *effects) bool {
 	case "grep", "egrep", "fgrep":
 		grep(words, e)
 	case "rg":
-		ripgrep(words, e)
+		s.ripgrep(words, e)
 	case "find":
 		findFiles(words, e)
 	case "sed":
@@ -98,93 +96,26 @@ func orHere(operands []word, looks bool) []word {
 	return operands
 }
 
-// searched returns the operands after the pattern, which may itself turn out to be several words.
-func searched(args arguments, patternless bool) []word {
-	if patternless || args.has("e", "f", "regexp", "file") || len(args.operands) == 0 || !args.operands[0].known {
-		return args.operands
+// splitFind parts the folders that find starts from and its expression.
+func splitFind(words []word) (roots, tests []word) {
+	end := slices.IndexFunc(words, func(w word) bool { return strings.HasPrefix(w.text, "-") || w.text == "(" || w.text == "!" })
+	if end < 0 {
+		end = len(words)
 	}
-	return args.operands[1:]
-}
-
-func grep(words []word, e *effects) {
-	args := grammar("e= f< m= A= B= C= d= D= regexp= file< max-count= after-context= before-context= context= directories= devices= "+
-		"include= exclude= exclude-dir= exclude-from< label= binary-files= binary. group-separator= recursive. dereference-recursive.").parse(words, e)
-	follows := args.has("R", "S", "dereference-recursive")
-	if !follows && !args.has("r", "recursive", "d", "directories") {
-		e.read(contents, searched(args, false)...)
-		return
-	}
-	include, exclude, excludeDir := args.values("include"), args.values("exclude"), args.values("exclude-dir")
-	skips := func(entry fs.DirEntry) bool {
-		switch {
-		case entry.IsDir():
-			return matchesName(excludeDir, entry)
-		case len(include) == 0:
-			return matchesName(exclude, entry)
-		}
-		return len(exclude) == 0 && simpleGlobs(include) && !matchesName(include, entry) && entry.Type().IsRegular()
-	}
-	for _, root := range orHere(searched(args, false), true) {
-		e.reads = append(e.reads, access{root, tree, skips, follows})
-	}
-}
-
-func ripgrep(words []word, e *effects) {
-	args := grammar("e= f< g= t= T= m= A= B= C= E= M= j= r= d= z! regexp= file< glob= iglob= type= type-not= type-add= type-clear= "+
-		"max-count= max-depth= max-filesize= max-columns= after-context= before-context= context= context-separator= replace= "+
-		"color= colors= sort= sortr= threads= encoding= engine= ignore-file< ignore. pre! pre-glob! hostname-bin! search-zip!").parse(words, e)
-	if args.has("files", "type-list") {
-		e.read(names, orHere(searched(args, true), true)...)
-		return
-	}
-	globs := args.values("g", "glob")
-	// Any glob or type can select a hidden file, but the name ".env" is no "*.go".
-	hidden := args.has("hidden", ".", "u", "unrestricted", "g", "glob", "iglob", "type-add")
-	narrowed := len(globs) > 0 && simpleGlobs(globs) && !args.has("iglob", "glob-case-insensitive", "t", "type")
-	skips := func(entry fs.DirEntry) bool {
-		if narrowed && entry.Type().IsRegular() {
-			return !matchesName(globs, entry)
-		}
-		return !hidden && strings.HasPrefix(entry.Name(), ".") && (entry.IsDir() || !mayBeOfType(args.values("t", "type")))
-	}
-	for _, root := range orHere(searched(args, false), true) {
-		e.reads = append(e.reads, access{root, tree, skips, args.has("L", "follow")})
-	}
-}
-
-// mayBeOfType reports whether ripgrep's types could select a hidden settings file, as "sh" selects .env.
-func mayBeOfType(types []word) bool {
-	return slices.ContainsFunc(types, func(t word) bool {
-		return !slices.Contains([]string{"go", "rust", "py", "ts", "js", "java", "c", "cpp", "md"}, t.text)
-	})
-}
-
-func simpleGlobs(globs []word) bool {
-	return allKnown(globs) && !strings.ContainsAny(joined(globs).text, `/!{[\`)
-}
-
-func matchesName(globs []word, entry fs.DirEntry) bool {
-	return slices.ContainsFunc(globs, func(glob word) bool {
-		ok, _ := path.Match(glob.text, entry.Name())
-		return ok && simpleGlobs([]word{glob})
-	})
+	return orHere(words[:end], true), words[end:]
 }
 
 func findFiles(words []word, e *effects) {
 	for len(words) > 0 && slices.Contains([]string{"-H", "-P", "-E", "--"}, words[0].text) {
 		words = words[1:]
 	}
-	end := slices.IndexFunc(words, func(w word) bool { return strings.HasPrefix(w.text, "-") || w.text == "(" || w.text == "!" })
-	if end < 0 {
-		end = len(words)
-	}
-	roots := orHere(words[:end], true)
+	roots, tests := splitFind(words)
 	e.read(names, roots...)
 	if !allKnown(words) {
 		e.fail("one of its arguments is computed, and could be any action")
 	}
-	for i := end; i < len(words); i++ {
-		action, rest := words[i].text, words[i+1:]
+	for i := 0; i < len(tests); i++ {
+		action, rest := tests[i].text, tests[i+1:]
 		switch action {
 		case "-delete":
 			e.write(contents, roots...)
@@ -200,7 +131,7 @@ func findFiles(words []word, e *effects) {
 		default:
 			continue
 		}
-		e.fail("of its action " + action)
+		e.failOption(action)
 	}
 }
 

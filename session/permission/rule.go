@@ -27,8 +27,8 @@ func Rules(root string, texts ...string) []Rule {
 }
 
 // Check says why a rule cannot be used in the given list, or returns nil.
-func Check(text string, list Verdict) error {
-	_, err := parseRule(text, list)
+func Check(text, list string) error {
+	_, err := parseRule(text, Verdict(list))
 	return err
 }
 
@@ -104,7 +104,11 @@ func (r *rule) parseSpecifier(rest string) error {
 		return errors.New("an allow rule names its tool, or one server as mcp__server__*")
 	}
 	if takesPath(r.tool) && r.tool != "Read" && r.tool != "Edit" && !r.whole() {
-		return errors.New("paths are allowed by Read(path) and Edit(path)")
+		meant := "Read"
+		if r.tool == "Write" {
+			meant = "Edit"
+		}
+		return fmt.Errorf("only Read and Edit rules allow a path, so write %s(%s)", meant, clip(r.specifier))
 	}
 	return nil
 }

@@ -26,6 +26,8 @@ type script struct {
 	// assignments counts the places that set each variable; values holds those known at this point.
 	assignments map[string]int
 	values      map[string]string
+	// listing is set while an xargs is judged whose input is known.
+	listing *listing
 }
 
 // progress is shared by a script and those that it hands to other shells.
@@ -233,7 +235,9 @@ func (s *script) chain(cmd *syntax.BinaryCmd, at folders) (ok, failed folders) {
 		}
 		return ok.or(ok2), failed2
 	}
+	s.listing = s.listingOf(cmd, at)
 	s.stmt(cmd.Y, at)
+	s.listing = nil
 	return at, at
 }
 
