@@ -258,3 +258,14 @@ func TestP5_AKeyThatTurnsUpIsNeverSentShownOrStored(t *testing.T) {
 	}))
 	wantEqual(t, "the key turned up", strings.Contains(everything, scripted.Key), false)
 }
+
+func TestH4_ASkillsFilesStayReadableInLaterTurns(t *testing.T) {
+	s := guarded(t, "default", nil)
+	s.client.Headless = true
+	s.personal("skills/forms/SKILL.md", frontMatter("forms", nil, "Ask which form, then read reference.md."))
+	s.personal("skills/forms/reference.md", "The reference.")
+	reference := readingFile(filepath.Join(s.home, ".claude/skills/forms/reference.md"))
+	s.try(s.try(s.open(), "main", reference, "It was denied"), "main", useSkill("forms", "")).say("Which form?")
+	s.quiet()
+	s.try(s.nudge(), "main", reference, "The reference.")
+}

@@ -56,7 +56,7 @@ func (limit *ceiling) narrow(conversation string, agent *catalog.Agent) permissi
 func (r *run) policy() *permission.Policy {
 	key := policyKey{r.c.Catalog().Latest(), r.c.client.Load(), r.mode(), nil, 0, r.ceiling.ReadOnly, r.ceiling.Memory}
 	r.c.mu.Lock()
-	skills := r.skills
+	skills, skillDirs := r.skills, r.s.skillDirs
 	key.in, key.skills = r.s.Worktree, len(skills)
 	r.c.mu.Unlock()
 
@@ -64,7 +64,7 @@ func (r *run) policy() *permission.Policy {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.policy == nil || p.from != key {
-		p.from, p.policy = key, permission.New(r.policyConfig(key, skills))
+		p.from, p.policy = key, permission.New(r.policyConfig(key, skills, skillDirs))
 		p.denied = p.policy.Unreadable()
 		for _, problem := range slices.Concat(p.policy.Problems(), p.policy.Strays(key.client.knows)) {
 			r.c.warn(problem.Error())
@@ -73,13 +73,13 @@ func (r *run) policy() *permission.Policy {
 	return p.policy
 }
 
-func (r *run) policyConfig(key policyKey, skills []*catalog.Skill) permission.Config {
+func (r *run) policyConfig(key policyKey, skills []*catalog.Skill, skillDirs []string) permission.Config {
 	cat, options := key.catalog, &r.c.engine.options
 	settings := &cat.Settings.Permissions
 	config := permission.Config{
 		Mode: key.mode, Cwd: r.workspace.Root, Home: options.Catalog.Home, Trusted: cat.Trusted,
 		Directories: settings.AdditionalDirectories, Protected: []string{options.Home, options.Catalog.SettingsDir},
-		ReadOnly: key.readOnly, Memory: key.memory,
+		ReadOnly: key.readOnly, Memory: key.memory, Readable: slices.Clip(skillDirs),
 		BlockReadsOutside: settings.BlockReadsOutside, BlockWritesOutside: settings.BlockWritesOutside,
 		Allow: permission.Rules("", key.client.Allow...), Deny: permission.Rules("", key.client.Deny...),
 	}

@@ -24,6 +24,8 @@ type session struct {
 	inherited []*transcript.Entry
 	// files is what the session's workspace knew when its last run ended (X1).
 	files tool.State
+	// skillDirs are the folders of the skills that it has used, which it reads unasked in later runs too.
+	skillDirs []string
 	// workspace is a child's for one run, and the root's for good, since its jobs outlive its turns.
 	workspace *tool.Workspace
 	jobs      []*job

@@ -90,6 +90,9 @@ func (r *run) invoke(ctx context.Context, skill *catalog.Skill, args string) (st
 	if !slices.Contains(r.skills, skill) {
 		r.skills = append(r.skills, skill)
 	}
+	if !slices.Contains(r.s.skillDirs, skill.Dir) {
+		r.s.skillDirs = append(r.s.skillDirs, skill.Dir)
+	}
 	r.c.mu.Unlock()
 	r.adoptHooks(skill)
 	in := catalog.Invocation{Arguments: args, SessionID: r.c.id}

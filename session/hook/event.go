@@ -103,7 +103,9 @@ func (e *Event) stdin(s *Session) []byte {
 	}
 	switch e.Name {
 	case PostToolUse:
-		in["tool_response"] = e.Response()
+		if e.Response != nil {
+			in["tool_response"] = e.Response()
+		}
 	case PostToolUseFailure:
 		in["error"] = e.Error
 	case UserPromptSubmit:

@@ -123,6 +123,9 @@ func (r *Runner) execute(ctx context.Context, h *catalog.Hook, s *Session, stdin
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout(h), fmt.Errorf("it did not finish within %s", timeout(h)))
 	defer cancel()
 	env := slices.Concat(s.Env, h.Env, []string{"CLAUDE_PROJECT_DIR=" + cmp.Or(s.ProjectDir, s.Cwd)})
+	if data := process.Getenv(h.Env, "CLAUDE_PLUGIN_DATA"); data != "" {
+		_ = os.MkdirAll(data, 0o700) // a hook that needs it says what is wrong
+	}
 	if h.Event != SessionStart {
 		cmd, err := command(h, env, s.Cwd)
 		return r.wait(ctx, cmd, err, stdin)

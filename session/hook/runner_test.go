@@ -95,7 +95,7 @@ func TestH1_ExitCodesAndOutputMeanWhatTheyDoInClaudeCode(t *testing.T) {
 			hooks = append(hooks, catalog.Hook{Command: command})
 		}
 		var r hook.Runner
-		if got := describe(run(t.Context(), &r, at(t), hook.Event{Name: c.event, Response: func() json.RawMessage { return nil }}, hooks...)); got != c.want {
+		if got := describe(run(t.Context(), &r, at(t), hook.Event{Name: c.event}, hooks...)); got != c.want {
 			t.Errorf("%s %q: got %q, want %q", c.event, c.commands, got, c.want)
 		}
 		r.Close()
@@ -180,5 +180,14 @@ func TestH1_AGuardThatWasCutShortAllowsNothing(t *testing.T) {
 	out := run(t.Context(), &r, s, e, catalog.Hook{Command: "touch ran"})
 	if _, err := os.Stat(filepath.Join(s.Cwd, "ran")); err == nil || !out.Blocked {
 		t.Errorf("after Close: ran %t, blocked %t", err == nil, out.Blocked)
+	}
+}
+
+func TestH1_APluginsHookFindsItsDataFolder(t *testing.T) {
+	var r hook.Runner
+	defer r.Close()
+	h := catalog.Hook{Command: `cd "$CLAUDE_PLUGIN_DATA" && echo there`, Env: []string{"CLAUDE_PLUGIN_DATA=" + t.TempDir() + "/data/kit"}}
+	if got := describe(run(t.Context(), &r, at(t), hook.Event{Name: hook.SessionStart}, h)); got != "context=there" {
+		t.Errorf("got %q", got)
 	}
 }
