@@ -6,10 +6,8 @@ import (
 	"io"
 	"maps"
 	"math"
-	"net/http"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/aymanbagabas/go-udiff"
 )
@@ -93,11 +91,4 @@ func (g *grep) fields(p *page) Fields {
 	}
 	fields["mode"] = mode
 	return fields
-}
-
-func fetchFields(response *http.Response, size int, took time.Duration, text string) Fields {
-	return Fields{
-		"url": response.Request.URL.String(), "code": response.StatusCode, "codeText": http.StatusText(response.StatusCode),
-		"bytes": size, "durationMs": took.Milliseconds(), "result": text,
-	}
 }

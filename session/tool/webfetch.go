@@ -108,8 +108,12 @@ func fetch(ctx context.Context, env []string, address *url.URL, offset int) (Res
 	if len(body) > maxFetchBytes {
 		text += "\n[Only the first 10 MiB were fetched. Download the rest with a command.]"
 	}
-	shown, size, took := pageOf(text, offset), len(body), time.Since(began)
-	return Result{Text: shown, Fields: func() Fields { return fetchFields(response, size, took, shown) }}, err
+	text = pageOf(text, offset)
+	fields := Fields{
+		"url": address.String(), "code": response.StatusCode, "codeText": http.StatusText(response.StatusCode),
+		"bytes": len(body), "durationMs": time.Since(began).Milliseconds(), "result": text,
+	}
+	return Result{Text: text, Fields: func() Fields { return fields }}, err
 }
 
 func bodyText(response *http.Response, body []byte) (string, error) {
