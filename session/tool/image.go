@@ -2,14 +2,17 @@ package tool
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"image"
 	_ "image/gif" // for image.Decode
 	"image/jpeg"
 	"image/png"
 	"io"
 	"net/http"
+	"slices"
 	"sync"
 
 	"golang.org/x/image/draw"
@@ -56,6 +59,9 @@ func FitImage(data []byte) (shown Image, size string, err error) {
 	if imageType(data) == "" {
 		return shown, "", errors.New("an image must be PNG, JPEG, GIF or WebP")
 	}
+	if imageType(data) == "image/png" {
+		data = withoutDamagedExtras(data)
+	}
 	config, _, _ := image.DecodeConfig(bytes.NewReader(data)) // Decode gives the same error
 	if len(data) > maxFileBytes || config.Width*config.Height > maxImagePixels {
 		return shown, "", errors.New("the image is over 32 MiB or 64 megapixels; shrink it first")
@@ -75,6 +81,21 @@ func FitImage(data []byte) (shown Image, size string, err error) {
 		}
 	}
 	return shown, size, err
+}
+
+// withoutDamagedExtras drops a PNG's optional chunks whose checksum is wrong, such as a
+// colour profile. Viewers pass over them, so such files are about, and Go's decoder does not.
+func withoutDamagedExtras(data []byte) []byte {
+	const signature, frame = 8, 12 // a chunk's frame is its length, type and checksum
+	kept, rest := slices.Clone(data[:signature]), data[signature:]
+	for len(rest) >= frame && int64(binary.BigEndian.Uint32(rest)) <= int64(len(rest)-frame) {
+		end := frame + int(binary.BigEndian.Uint32(rest))
+		if optional := rest[4] >= 'a'; !optional || crc32.ChecksumIEEE(rest[4:end-4]) == binary.BigEndian.Uint32(rest[end-4:]) {
+			kept = append(kept, rest[:end]...)
+		}
+		rest = rest[end:]
+	}
+	return append(kept, rest...)
 }
 
 func shrink(from image.Image) *image.RGBA {

@@ -94,4 +94,9 @@ func TestReadGivesOnlyImagesThatAProviderTakes(t *testing.T) {
 	check(t, err)
 	equal(t, size.Width, 2000)
 	refused(t, use(t, w, "Read", in{"file_path": "cut.png"}), "damaged")
+
+	const afterHeader, badProfile = 33, "\x00\x00\x00\x01iCCPx\x00\x00\x00\x00"
+	shown, _, err := FitImage([]byte(small[:afterHeader] + badProfile + small[afterHeader:]))
+	check(t, err)
+	equal(t, string(shown.Data), small)
 }
