@@ -3,7 +3,10 @@
 package session_test
 
 import (
+	"bytes"
 	"fmt"
+	"image"
+	"image/png"
 	"slices"
 	"strings"
 	"testing"
@@ -80,13 +83,14 @@ func TestLimitOfChangedPathsInAReport(t *testing.T) {
 
 func TestLimitsOfAnImageAndATitle(t *testing.T) {
 	w := newWorld(t, func(*scripted.Request) scripted.Reply { return scripted.Say("Seen.") }).begin()
-	const header = "\x89PNG\r\n\x1a\n"
+	var picture bytes.Buffer
+	must(t, png.Encode(&picture, image.NewGray(image.Rect(0, 0, 1, 1))))
 	send := func(size int) (session.Sent, error) {
-		return w.Send(w.ID(), []transcript.Block{{Type: transcript.Image, Data: []byte(header + strings.Repeat("\x00", size-len(header)))}})
+		return w.Send(w.ID(), []transcript.Block{{Type: transcript.Image, Data: append(picture.Bytes(), make([]byte, size-picture.Len())...)}})
 	}
-	_, err := send(3840<<10 + 1)
-	wantIn(t, fmt.Sprint(err), "scale it down")
-	sent, err := send(3840 << 10)
+	_, err := send(32<<20 + 1)
+	wantIn(t, fmt.Sprint(err), "shrink it first")
+	sent, err := send(32 << 20)
 	must(t, err)
 	wantEqual(t, "the stop", (<-sent.Done).Stop, "end_turn")
 
