@@ -46,7 +46,7 @@ func TestC1_WhatChangesIsAppendedAndNoRequestMisses(t *testing.T) {
 	} {
 		change.make()
 		next := s.nudge(change.news)
-		wantReadsAll(t, next.Request, last.Request)
+		wantCarriesOn(t, next.Request, last.Request)
 		next.say("Noted.")
 		s.card(0, session.Done)
 		last = next
@@ -126,7 +126,7 @@ func TestC4_AStepOfManyCallsKeepsToFourMarkersAndLosesNoRead(t *testing.T) {
 		}
 		last.use(slices.Repeat([]scripted.Call{look()}, calls)...)
 		next := s.next("main")
-		wantReadsAll(t, next.Request, last.Request)
+		wantCarriesOn(t, next.Request, last.Request)
 		wantEqual(t, "markers", strings.Count(string(next.Body), `"cache_control"`), 4)
 		last = next
 	}
@@ -193,7 +193,7 @@ func TestC6_AMissIsRecordedWithWhatFirstDiffered(t *testing.T) {
 	s.quiet()
 	s.restart()
 	later := s.nudge()
-	wantReadsAll(t, later.Request, without.Request)
+	wantCarriesOn(t, later.Request, without.Request)
 	later.say("Fine.")
 	s.quiet()
 

@@ -186,7 +186,7 @@ func (r *run) summarize(ctx context.Context, request provider.Request, focus str
 			size = len(text) / 2
 			request.History = []*transcript.Entry{note("A shortened record of this session so far:\n\n" + text), note(instruction)}
 		}
-		reply, err := r.models.Complete(ctx, &request, &sink{run: r, hidden: true})
+		reply, err := r.models.Complete(ctx, &request, r.sink(ctx, true))
 		if errors.Is(err, provider.ErrOverflow) {
 			continue
 		} else if err != nil {

@@ -200,11 +200,12 @@ func (c *Conversation) Close() error {
 	c.mu.Unlock()
 
 	c.work.Wait()
+	err := c.chargeCutOff()
 	c.sessionEndHooks()
 	c.external.close()
 	if c.lock != nil {
 		c.lock.Release()
 	}
 	c.engine.forget(c)
-	return nil
+	return err
 }

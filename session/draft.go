@@ -1,6 +1,8 @@
 package session
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -38,6 +40,12 @@ type sink struct {
 	// hidden responses, such as summaries, make no draft.
 	hidden bool
 	began  bool
+	// pause holds a retry back at the spend limit (L6). A refusal cancels the run.
+	pause func()
+}
+
+func (r *run) sink(ctx context.Context, hidden bool) *sink {
+	return &sink{run: r, hidden: hidden, pause: func() { _ = r.checkSpend(ctx) }}
 }
 
 func (k *sink) begin() {
@@ -72,11 +80,15 @@ func (k *sink) Calling(name string) {
 }
 
 func (k *sink) Wasted(usage transcript.Usage) {
-	// If this fails, so does the run's next edit.
-	_ = k.edit(func(ch *change) error {
+	err := k.edit(func(ch *change) error {
 		ch.charge(k.s, usage)
 		return nil
 	})
+	if errors.Is(err, errClosed) {
+		k.c.mu.Lock()
+		defer k.c.mu.Unlock()
+		k.s.cutOff = usage
+	}
 }
 
 func (k *sink) Retry(attempt int, wait time.Duration, cause error) {
@@ -88,6 +100,7 @@ func (k *sink) Retry(attempt int, wait time.Duration, cause error) {
 			k.s.activity = fmt.Sprintf("Waiting %s for a rate limit: %s", wait, why)
 		}
 	})
+	k.pause()
 }
 
 // progressLine is the last line of public text (B7).

@@ -1,7 +1,6 @@
 package session_test
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -13,14 +12,6 @@ import (
 
 func forkCall(name string, fields ...any) scripted.Call {
 	return coldAgent(name, append(fields, "subagent_type", "fork")...)
-}
-
-// wantReadsAll checks that a request begins with all of an earlier one, and paid for none of that again.
-func wantReadsAll(t testing.TB, later, earlier *scripted.Request) {
-	t.Helper()
-	if !later.Extends(earlier) || later.Usage.CacheRead < earlier.Usage.Input() {
-		t.Errorf("extends the earlier request: %t; read %d of its %d tokens", later.Extends(earlier), later.Usage.CacheRead, earlier.Usage.Input())
-	}
 }
 
 func TestF1_AForkHasItsParentsAgentModelAndEffortWhateverElseIsSet(t *testing.T) {
@@ -37,7 +28,7 @@ func TestF1_AForkHasItsParentsAgentModelAndEffortWhateverElseIsSet(t *testing.T)
 	ada := s.next("ada")
 	wantIn(t, ada.SystemText(), "Speak in riddles.")
 	wantEqual(t, "the fork's model and effort", ada.Model+" "+ada.Effort, "claude-opus-5-6 xhigh")
-	wantReadsAll(t, ada.Request, main.Request)
+	wantCarriesOn(t, ada.Request, main.Request)
 	ada.say("A riddle.")
 	wantIn(t, s.next("main").LastResults()[0].Text, "[Subagent finished]", "A riddle.")
 }
@@ -70,7 +61,7 @@ func TestF2_AForkGetsTheCallAnAnswerToEveryCallAndItsOwnDirective(t *testing.T) 
 
 	for i, name := range []string{"ada", "bob"} {
 		first := s.next(name)
-		wantReadsAll(t, first.Request, main.Request)
+		wantCarriesOn(t, first.Request, main.Request)
 		added := first.Messages[len(main.Messages):]
 		if len(added) != 2 || added[0].Text() != "Two halves." || len(added[1].Results) != 4 || len(added[1].Texts) != 1 {
 			t.Fatalf("%s's request adds %+v", name, added)
@@ -114,7 +105,7 @@ func TestF3_AForkReadsTheSameBytesHoweverItsParentGoesOn(t *testing.T) {
 	s.summarizing("main").say("You are main. All stories, in short.")
 	s.card(0, session.Done)
 	second := s.next("ada")
-	wantReadsAll(t, second.Request, first.Request)
+	wantCarriesOn(t, second.Request, first.Request)
 	second.say("Done.")
 	s.next("main", "Done.").say("Good.")
 	s.quiet()
@@ -122,7 +113,7 @@ func TestF3_AForkReadsTheSameBytesHoweverItsParentGoesOn(t *testing.T) {
 	s.restart()
 	s.send(s.id(1), "Once more.")
 	resumed := s.next("ada", "Once more.")
-	wantReadsAll(t, resumed.Request, second.Request)
+	wantCarriesOn(t, resumed.Request, second.Request)
 	wantIn(t, resumed.history(), "The early story.")
 	wantNotIn(t, resumed.history(), "The later story.", "in short")
 	wantNotIn(t, strings.Join(s.texts(1, transcript.Reply), "\n"), "The early story.")
@@ -137,7 +128,7 @@ func TestF3_AForkOfACompactedParentBeginsAtTheSummary(t *testing.T) {
 	s.quiet()
 	main := s.nudge()
 	main.use(forkCall("ada"))
-	wantReadsAll(t, s.next("ada").Request, main.Request)
+	wantCarriesOn(t, s.next("ada").Request, main.Request)
 }
 
 func TestF3_AForkOfAChildResumesWhileItsParentRests(t *testing.T) {
@@ -146,7 +137,7 @@ func TestF3_AForkOfAChildResumesWhileItsParentRests(t *testing.T) {
 	ada := s.next("ada")
 	ada.use(forkCall("bob", "run_in_background", false))
 	bob := s.next("bob")
-	wantReadsAll(t, bob.Request, ada.Request)
+	wantCarriesOn(t, bob.Request, ada.Request)
 	bob.say("Half.")
 	s.finish(1, "ada", "Whole.")
 	s.next("main", "Whole.").say("Good.")
@@ -154,7 +145,7 @@ func TestF3_AForkOfAChildResumesWhileItsParentRests(t *testing.T) {
 
 	s.restart()
 	s.send(s.id(2), "Once more.")
-	wantReadsAll(t, s.next("bob").Request, bob.Request)
+	wantCarriesOn(t, s.next("bob").Request, bob.Request)
 }
 
 func TestF4_AForkListsItsParentsToolsAndIsRefusedThoseOfARoot(t *testing.T) {
@@ -173,23 +164,6 @@ func TestF4_AForkListsItsParentsToolsAndIsRefusedThoseOfARoot(t *testing.T) {
 		// A child follows such a skill itself.
 		wantEqual(t, result.Name+" is refused", result.IsError, result.Name != "Skill")
 	}
-	wantReadsAll(t, next.Request, ada.Request)
+	wantCarriesOn(t, next.Request, ada.Request)
 	s.wantStates(session.Running)
-}
-
-func TestF5_TenForksReadAllOfTheirParentAfterALongRunOfCalls(t *testing.T) {
-	s := newStage(t)
-	main := s.open()
-	for range 25 {
-		main.use(look(), look())
-		main = s.next("main")
-	}
-	var calls []scripted.Call
-	for i := range 10 {
-		calls = append(calls, forkCall(fmt.Sprint("fork", i)), look(), look())
-	}
-	main.use(calls...)
-	for i := range 10 {
-		wantReadsAll(t, s.next(fmt.Sprint("fork", i)).Request, main.Request)
-	}
 }

@@ -85,7 +85,7 @@ func TestM3_AChildKeepsItsModelAndEffortWhenTheConversationsChange(t *testing.T)
 	before := s.next("ada")
 	must(t, s.Configure(session.Settings{Model: "opus", Effort: "low"}))
 	before.use(look())
-	wantReadsAll(t, s.next("ada").Request, before.Request)
+	wantCarriesOn(t, s.next("ada").Request, before.Request)
 
 	main.use(coldAgent("bob"))
 	bob := s.next("bob")

@@ -15,11 +15,11 @@ func TestV1_AParentThreeChildrenAForkAndAResumedChildWorkOnEveryProvider(t *test
 		r.start().think("Three at once.", agent("ada"), agent("bob"), agent("cy"))
 		for _, name := range children {
 			child := r.then(name)
-			wantCarriesOn(t, name, child.Request, r.requests("You are " + name)[0])
+			wantCarriesOn(t, child.Request, r.requests("You are " + name)[0])
 			child.think("Looking.", readDot(), look())
 		}
 		forking := r.then("main", "sub-1", "sub-2", "sub-3")
-		forking.think("And a copy.", forkAgent("dee"))
+		forking.think("And a copy.", forkCall("dee"))
 		r.forked("dee", forking).think("Looking.", readDot(), look())
 		r.then("main", "sub-4").think("They are at work.")
 		r.card(0, session.Done)
@@ -93,7 +93,7 @@ func TestF5_TenForksOfOneStepEachReadAllOfTheParentsLastRequest(t *testing.T) {
 		}
 		calls := looks(12)
 		for i := range 10 {
-			calls = append(calls, forkAgent(fmt.Sprint("fork", i)))
+			calls = append(calls, forkCall(fmt.Sprint("fork", i)))
 		}
 		main.think("Forking.", calls...)
 		for i := range 10 {

@@ -127,7 +127,7 @@ func (r *ramble) play(request *scripted.Request) scripted.Reply {
 func (r *ramble) call(tag string) scripted.Call {
 	child := fmt.Sprint("sub-", 1+r.dice.IntN(3))
 	calls := []scripted.Call{
-		agent(tag), waitFor(tag), forkAgent(tag), agent(tag, "subagent_type", "fork", "run_in_background", false),
+		agent(tag), waitFor(tag), forkCall(tag), agent(tag, "subagent_type", "fork", "run_in_background", false),
 		agent(tag, "model", scripted.Model(mixable[r.dice.IntN(len(mixable))])),
 		message(child, tag), message("main", tag), stop(child), readDot(), readDot(),
 		scripted.Tool("Glob", input{"pattern": tag}), scripted.Tool("Read", input{"file_path": tag}),

@@ -60,7 +60,7 @@ func (r *relay) then(name string, news ...string) *step {
 	r.t.Helper()
 	p := r.next(name, news...)
 	if last := r.last[name]; last != nil {
-		wantCarriesOn(r.t, name, p.Request, last.Request)
+		wantCarriesOn(r.t, p.Request, last.Request)
 	}
 	r.last[name] = p
 	return p
@@ -87,10 +87,10 @@ func (p *step) think(text string, calls ...scripted.Call) {
 
 func thought(text string) string { return fmt.Sprintf("I shall say “%s” <&>\n\u2028", text) }
 
-func wantCarriesOn(t testing.TB, who string, r, earlier *scripted.Request) {
+func wantCarriesOn(t testing.TB, r, earlier *scripted.Request) {
 	t.Helper()
 	if err := carriesOn(r, earlier); err != nil {
-		t.Fatalf("%s: %v", who, err)
+		t.Fatal(err)
 	}
 }
 
@@ -123,8 +123,6 @@ func (w *world) show(to, text string) error {
 }
 
 func readDot() scripted.Call { return scripted.Tool("Read", input{"file_path": "dot.png"}) }
-
-func forkAgent(name string) scripted.Call { return coldAgent(name, "subagent_type", "fork") }
 
 func looks(n int) (calls []scripted.Call) {
 	for range n {

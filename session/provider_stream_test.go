@@ -65,10 +65,19 @@ func TestC6_ResponsesThatAreCutOrStoppedAreChargedOnEveryProvider(t *testing.T) 
 	})
 }
 
-func TestL6_AResponseThatFailsCountsTowardsTheSpendLimit(t *testing.T) {
+func TestL6_AResponseThatFailsCountsTowardsTheSpendLimitAndItsRetryWaits(t *testing.T) {
 	s := newStage(t).limit(`"spendUSD": 0.5`)
 	s.client.Headless = true
 	s.open().answer <- scripted.Reply{Text: bulk(60_000), Fault: &scripted.Fault{InStream: true}}
-	s.next("main").use(look())
 	wantIn(t, s.quiet().Halted, "spend limit")
+	wantEqual(t, "requests", len(s.model.Requests()), 1)
+}
+
+func TestC6_AResponseThatClosingCutsOffIsCharged(t *testing.T) {
+	s := newStage(t)
+	main := s.open()
+	main.answer <- scripted.Reply{Text: "Half a reply.", Fault: &scripted.Fault{Stall: true}}
+	s.until("the text is shown", func(s session.Snapshot) bool { return s.Sessions[0].Draft != nil })
+	s.restart()
+	wantEqual(t, "the input", s.view(0).Usage.Input(), main.Usage.Input())
 }

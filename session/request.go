@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"time"
 
 	"github.com/brood/brood/session/delegate"
 	"github.com/brood/brood/session/prompt"
@@ -75,7 +76,7 @@ func (r *run) complete(ctx context.Context) (*transcript.Entry, error) {
 	if err != nil {
 		return nil, err
 	}
-	return r.models.Complete(ctx, request, &sink{run: r})
+	return r.models.Complete(ctx, request, r.sink(ctx, false))
 }
 
 // catchUp admits the mail that joins a run between its steps (T1, R3, R6).
@@ -106,6 +107,23 @@ func (ch *change) charge(s *session, usage transcript.Usage) {
 	s.Usage, s.Last.Usage = s.Usage.Plus(usage), s.Last.Usage.Plus(usage)
 	ch.tree.Spend(usage.Cost)
 	ch.touch(s)
+}
+
+// chargeCutOff stores the cost of the responses that closing cut off, and nothing else.
+func (c *Conversation) chargeCutOff() error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	ch := &change{Conversation: c, now: time.Now()}
+	for _, s := range c.sessions {
+		if s.cutOff.Input() > 0 {
+			ch.charge(s, s.cutOff)
+		}
+	}
+	if len(ch.dirty) == 0 || c.fault != nil {
+		return nil
+	}
+	ch.stage()
+	return c.store.Commit(c.key, &ch.batch)
 }
 
 // remark keeps a note for the session's next request. It may be called while calls are running.

@@ -30,6 +30,8 @@ type session struct {
 	workspace *tool.Workspace
 	jobs      []*job
 	run       *run
+	// cutOff is the usage of a response that ended because the conversation was closing.
+	cutOff transcript.Usage
 
 	revision uint64
 	activity string
