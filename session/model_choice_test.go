@@ -72,8 +72,8 @@ func TestM3_AChildsEffortIsThePersonsChoiceElseTheConversations(t *testing.T) {
 		coldAgent("cy", "model", "claude-opus-4-5"),
 		coldAgent("di", "model", "claude-haiku-4-5"),
 	)
-	// The last two models take less than the conversation's effort, and none.
-	for name, want := range map[string]string{"ada": "low", "bob": "max", "cy": "high", "di": ""} {
+	// The last two models take less than the conversation's effort, the last as a budget.
+	for name, want := range map[string]string{"ada": "low", "bob": "max", "cy": "high", "di": "24576"} {
 		wantEqual(t, name+"'s effort", s.next(name).Effort, want)
 	}
 }

@@ -1,3 +1,4 @@
+//nolint:bodyclose // The client closes the responses that these tests make for it.
 package provider_test
 
 import (
