@@ -24,7 +24,7 @@ func (a *app) agentsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			defer h.close()
+			defer h.Close()
 			c := catalog.Load(h.catalog)
 			if asJSON {
 				return terminal.WriteJSON(a.out, agentsJSON(c))

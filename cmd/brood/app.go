@@ -77,9 +77,11 @@ type host struct {
 	catalog catalog.Options
 	models  *provider.Client
 	log     *slog.Logger
-	// close may be called more than once.
-	close func() error
+	close   func() error
 }
+
+// Close may be called more than once.
+func (h *host) Close() error { return h.close() }
 
 // host wires an engine, without I/O. It is closed when ctx ends, whatever the caller is blocked on.
 // The log goes to its file and to each of logs.
@@ -100,7 +102,7 @@ func (a *app) host(ctx context.Context, logs ...io.Writer) (*host, error) {
 		defer h.models.Close()
 		return h.engine.Close()
 	})
-	context.AfterFunc(ctx, func() { _ = h.close() })
+	context.AfterFunc(ctx, func() { _ = h.Close() })
 	return h, nil
 }
 

@@ -29,7 +29,7 @@ what first differed from the request before, and what that cost. With no id, it 
 			if err != nil {
 				return err
 			}
-			defer h.close()
+			defer h.Close()
 			c, err := h.read(strings.Join(args, ""))
 			if err != nil {
 				return err

@@ -18,7 +18,7 @@ func (a *app) deleteCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			defer h.close()
+			defer h.Close()
 			// One mistyped id deletes nothing.
 			var ids []string
 			for _, prefix := range prefixes {

@@ -55,7 +55,7 @@ It tries each connected provider by asking for its list of models, which costs n
 			if err != nil {
 				return err
 			}
-			defer h.close()
+			defer h.Close()
 			k := &checkup{host: h, cat: catalog.Load(h.catalog), client: h.models}
 			k.checkProviders(command.Context())
 			k.checkFiles()

@@ -43,7 +43,7 @@ func (a *app) exportCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			defer h.close()
+			defer h.Close()
 			c, err := h.read(strings.Join(args, ""))
 			if err != nil {
 				return err

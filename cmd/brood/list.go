@@ -32,7 +32,7 @@ func (a *app) listCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			defer h.close()
+			defer h.Close()
 			cwd := h.catalog.Cwd
 			if all {
 				cwd = ""
@@ -130,7 +130,7 @@ func (h *host) choose(prefix string) (string, error) {
 func (a *app) completeConversation(command *cobra.Command, _ []string, _ string) ([]cobra.Completion, cobra.ShellCompDirective) {
 	var ids []cobra.Completion
 	if h, err := a.host(command.Context()); err == nil {
-		defer h.close()
+		defer h.Close()
 		page, _, _ := h.engine.List(h.catalog.Cwd, "", 50)
 		for _, l := range page {
 			ids = append(ids, cobra.CompletionWithDesc(l.ID, terminal.Line(l.Title)))

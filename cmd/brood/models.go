@@ -34,7 +34,7 @@ It asks each provider for its list, and keeps the answer for later conversations
 			if err != nil {
 				return err
 			}
-			defer h.close()
+			defer h.Close()
 			cat := catalog.Load(h.catalog)
 			client, err := h.engine.Models(cat)
 			if err := errors.Join(cat.Err(), err); err != nil {

@@ -171,7 +171,7 @@ func (a *app) run(ctx context.Context, o runOptions, prompt string) error {
 	if err != nil {
 		return err
 	}
-	defer h.close()
+	defer h.Close()
 	c, err := h.openFor(o)
 	if err != nil {
 		return err
@@ -195,7 +195,7 @@ func (a *app) run(ctx context.Context, o runOptions, prompt string) error {
 		end.Again = o.again(c.ID())
 	}
 	// The summary says that the work has ended, so its processes must have.
-	err = errors.Join(err, h.close())
+	err = errors.Join(err, h.Close())
 	h.log.Info("run", "conversation", c.ID(), "stop", end.Outcome.Stop, "halted", end.Halted != "", "ms", end.Took.Milliseconds())
 	if err := cmp.Or(w.viewer.End(end), err); err != nil {
 		return err

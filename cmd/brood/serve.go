@@ -62,7 +62,7 @@ func (a *app) serve(ctx context.Context, options rpc.Options) error {
 	rpc.Serve(ctx, a.in, a.out, options)
 	stopRecovering()
 	defer time.AfterFunc(lastCall-rpc.Farewell, func() { os.Exit(exitFailed) }).Stop()
-	return h.close()
+	return h.Close()
 }
 
 // modelFlags adds the two flags that run and serve share.

@@ -36,7 +36,7 @@ func (a *app) trust(ctx context.Context, answer *bool) error {
 	if err != nil {
 		return err
 	}
-	defer h.close()
+	defer h.Close()
 	source := catalog.NewSource(h.catalog)
 	withheld := source.Current().Withheld
 	if answer != nil {

@@ -55,7 +55,7 @@ func (c *worktreeCall) run(ctx context.Context, args []string, do func(context.C
 	if c.host, err = c.app.host(ctx); err != nil {
 		return err
 	}
-	defer c.host.close()
+	defer c.host.Close()
 	c.Manager = c.host.engine.Worktrees()
 	if err := c.Recover(ctx); err != nil {
 		// One worktree's trouble must not block the others.
@@ -175,7 +175,7 @@ func (a *app) completeWorktree(command *cobra.Command, args []string, _ string) 
 		return nil, cobra.ShellCompDirectiveDefault
 	}
 	if h, err := a.host(command.Context()); err == nil {
-		defer h.close()
+		defer h.Close()
 		for _, w := range h.engine.Worktrees().Kept() {
 			ids = append(ids, cobra.CompletionWithDesc(w.ID, terminal.Line(w.Task)))
 		}

@@ -202,7 +202,7 @@ func (b *Board) showDiff(lines []string, width int) {
 		case strings.HasPrefix(line, "@@"):
 			inHunk = true
 			continue
-		case !inHunk || line == "" || !strings.Contains("+- ", line[:1]):
+		case !inHunk || line == "" || !strings.ContainsAny(line[:1], "+- "):
 			continue
 		case line[0] == '+':
 			st = green
