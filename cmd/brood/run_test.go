@@ -64,7 +64,7 @@ func TestRunSaysWhyItFailed(t *testing.T) {
 		{1, "ANTHROPIC_API_KEY", []string{"run", "Hello"}},
 		{1, "no conversation", []string{"run", "--continue", "Hello"}},
 		{1, "no conversation has the id", []string{"run", "--resume", "nope", "Hello"}},
-		{1, "Explore", []string{"run", "--agent", "nobody", "Hello"}},
+		{1, "`brood agents` lists them", []string{"run", "--agent", "nobody", "Hello"}},
 		{2, "--agents takes JSON", []string{"run", "--agents", "{", "Hello"}},
 		{2, "--to needs", []string{"run", "--to", "sub-1", "Hello"}},
 		{2, "goes after `brood run`", []string{"Explain this"}},
