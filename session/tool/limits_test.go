@@ -85,3 +85,12 @@ func TestLimitOfAnIgnoreFile(t *testing.T) {
 		equal(t, ok(t, use(t, w, "Glob", in{"pattern": "built"})) == "built", listed)
 	}
 }
+
+func TestLimitOfTheDiffOfAHooksEdit(t *testing.T) {
+	for size, want := range map[int]string{8<<10 - 100: "need not read it", 8 << 10: "Read it before"} {
+		w := workspace(t)
+		written := use(t, w, "Write", in{"file_path": "f", "content": "a\n"})
+		put(t, w, "f", strings.Repeat("b", size)+"\n")
+		has(t, written.Reread(), want)
+	}
+}
