@@ -16,16 +16,6 @@ async function complete(chat: Chat, typed: string, offered: string): Promise<voi
   await chat.box.press("Tab");
 }
 
-function pasteImage(chat: Chat): Promise<void> {
-  return chat.box.evaluate(async (box) => {
-    const canvas = new OffscreenCanvas(8, 8);
-    canvas.getContext("2d")?.fillRect(0, 0, 4, 4);
-    const clipboardData = new DataTransfer();
-    clipboardData.items.add(new File([await canvas.convertToBlob()], "dish.png", { type: "image/png" }));
-    box.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
-  });
-}
-
 test(
   "the composer's choices and attachments reach the model, and questions, a plan and an edit come back",
   scene("chat", { files }, async ({ model, window, chat, repository }) => {
@@ -38,7 +28,7 @@ test(
     await chat.pick("Permission mode", "Plan");
     await complete(chat, "/tas", "taste");
     await complete(chat, "@MEN", "menu.txt");
-    await pasteImage(chat);
+    await chat.pasteImages(1);
     await chat.button("Remove image 1").waitFor();
     await chat.box.press("Enter");
 

@@ -5,4 +5,5 @@ import "./recovery";
 import "./markup";
 import "./chat";
 import "./agents";
+import "./limits";
 import "./start";

@@ -46,11 +46,8 @@ test("first use: the demo needs no key, a key connects a provider, and hooks wai
     await window.choose("Anthropic");
     const input = window.page.locator(".quick-input-box input[type=password]");
     await input.fill(world.model.env.ANTHROPIC_API_KEY ?? "");
-    const unconnected = await chat.box.elementHandle();
     world.configure({});
     await restarting(() => input.press("Enter"));
-    // The new sidecar knows nothing of a conversation that had no message, so another takes its place.
-    await unconnected?.waitForElementState("hidden");
     await chat.button("Connect a provider").waitFor({ state: "hidden" });
     await chat.send("Say hello");
     (await world.model.next("Say hello")).say("Hello.");

@@ -17,6 +17,17 @@ export class Chat {
     await this.box.press("Enter");
   }
 
+  pasteImages(count: number): Promise<void> {
+    return this.box.evaluate(async (box, length) => {
+      const canvas = new OffscreenCanvas(8, 8);
+      canvas.getContext("2d")?.fillRect(0, 0, 4, 4);
+      const picture = await canvas.convertToBlob();
+      const clipboardData = new DataTransfer();
+      for (let n = 0; n < length; n++) clipboardData.items.add(new File([picture], "a.png", { type: "image/png" }));
+      box.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
+    }, count);
+  }
+
   button(name: string | RegExp): Locator {
     return this.frame.getByRole("button", { name, exact: true });
   }

@@ -12,7 +12,7 @@ import { recalled, sent, useChat } from "./store";
 import { Meter, Setting } from "./Toolbar";
 import { completed, triggerAt } from "./trigger";
 
-/** The text being typed, kept across reloads. A conversation gets a lasting id only with its first message. */
+/** The text being typed, kept across reloads. Conversations with no message yet share theirs. */
 function useUnsent(): [string, (change: (text: string) => string) => void] {
   const key = useChat((model) => (ownCard(model)?.entries || model.cards.has(model.session) ? model.session : "new"));
   const [text, setText] = useState(() => saved().unsent?.[key] ?? "");

@@ -10,6 +10,9 @@ import { sent, useChat } from "./store";
 /** Rows are grouped by index, so that a group out of view is neither compared nor laid out. */
 const GROUP = 20;
 const NEAR_END_PX = 40;
+/** How far beyond the view older entries are fetched, and rows stay drawn. */
+const LOADED_PX = 600;
+const KEPT_PX = 4000;
 
 function grouped(rows: Row[]): Map<number, Row[]> {
   const groups = new Map<number, Row[]>();
@@ -22,14 +25,35 @@ function grouped(rows: Row[]): Map<number, Row[]> {
   return groups;
 }
 
-const Group = memo(
-  ({ rows }: { rows: Row[] }) => (
-    <div class="group">
-      {rows.map((row) => (
-        <RowView key={row.entry.index} row={row} />
-      ))}
+/** Tells `seen` whether an element is within `margin` of the transcript's view, now and whenever that changes. */
+function watch(element: Element | null, margin: number, seen: (sighting: IntersectionObserverEntry) => void) {
+  if (!element) return undefined;
+  const observer = new IntersectionObserver((sightings) => sightings.forEach(seen), {
+    root: element.closest(".transcript"),
+    rootMargin: `${margin}px`,
+  });
+  observer.observe(element);
+  return () => observer.disconnect();
+}
+
+/** Far from the view a group keeps only its height, since pauses to collect garbage grow with the page. */
+function GroupView({ rows }: { rows: Row[] }) {
+  const element = useRef<HTMLDivElement>(null);
+  const [height, setHeight] = useState(0);
+  useEffect(
+    () =>
+      watch(element.current, KEPT_PX, (seen) => setHeight(seen.isIntersecting ? 0 : seen.boundingClientRect.height)),
+    [],
+  );
+  return (
+    <div ref={element} class="group" style={{ height: height ? `${height}px` : "" }}>
+      {height === 0 && rows.map((row) => <RowView key={row.entry.index} row={row} />)}
     </div>
-  ),
+  );
+}
+
+const Group = memo(
+  GroupView,
   (a, b) => a.rows.length === b.rows.length && a.rows.every((row, index) => row === b.rows[index]),
 );
 
@@ -50,17 +74,7 @@ function Rows() {
 function Older() {
   const oldest = useChat((model) => model.oldest);
   const marker = useRef<HTMLDivElement>(null);
-  useEffect(() => {
-    if (!marker.current) return undefined;
-    const observer = new IntersectionObserver(
-      (sightings) => {
-        if (sightings.some(({ isIntersecting }) => isIntersecting)) act("older");
-      },
-      { root: marker.current.closest(".transcript"), rootMargin: "600px" },
-    );
-    observer.observe(marker.current);
-    return () => observer.disconnect();
-  }, [oldest]);
+  useEffect(() => watch(marker.current, LOADED_PX, (seen) => seen.isIntersecting && act("older")), [oldest]);
   if (oldest === 0) return null;
   return (
     <div ref={marker} class="older muted">
