@@ -35,8 +35,8 @@ test("first use: the demo needs no key, a key connects a provider, and hooks wai
     for (;;) {
       const next = await allow.or(end).elementHandle();
       if (await end.isVisible()) break;
-      await next?.click();
-      await next?.waitForElementState("hidden");
+      await next.click();
+      await next.waitForElementState("hidden");
     }
     assert.equal(repository.git("status", "--short"), "");
 
