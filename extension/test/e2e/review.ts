@@ -23,15 +23,30 @@ test(
     const revising = await model.next("Your task: Add a rate");
     assertHas(revising.heard, "rates.txt:3", "Mend the spelling");
     revising.use(tool("Edit", { file_path: "rates.txt", old_string: "zreo", new_string: "zero" }));
-    (await model.next("Your task: Add a rate")).say("Mended.");
+    const mended = await model.next("Your task: Add a rate");
+    await window.act(window.row("Worktrees", "Add a rate, In progress"), "Review Changes");
+    await window.tab("Changes so far: Add a rate").waitFor();
+    await window.diffLine("zero").waitFor();
+    mended.say("Mended.");
+    await window.tab(/^Add a rate/).click();
     const worker = await window.chat("Add a rate");
     await worker.shows("Mended.");
     await worker.button("Review changes").waitFor();
 
-    // What the person saw is no longer what would be merged.
+    // Nothing is merged that the person has not seen as a review.
+    await window.act(window.row("Worktrees", "Add a rate, Ready for review"), "Integrate");
+    await window.notification("Look over these changes first").waitFor();
+    await window.tab("Review: Add a rate").waitFor();
+
+    await window.tab(/^Add a rate/).click();
+    await worker.send("Shorten the notes");
+    (await model.next("Your task: Add a rate")).use(tool("Write", { file_path: "docs/zero.txt", content: "none\n" }));
+    (await model.next("Your task: Add a rate")).say("Shortened.");
+    await worker.shows("Shortened.");
+    await worker.button("Review changes").waitFor();
     await window.act(window.row("Worktrees", "Add a rate, Ready for review"), "Integrate");
     await window.answerDialog("Review Again");
-    await window.diffLine("zero").waitFor();
+    await window.diffLine("none").waitFor();
     assert.equal(repository.git("rev-parse", "HEAD"), base);
 
     await window.editorAction("Integrate");

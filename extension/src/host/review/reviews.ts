@@ -19,6 +19,10 @@ interface Seen {
   approval?: { reviewedCommit: string; diffSha256: string };
 }
 
+function refusalOf(error: unknown): WorktreeRefusal | undefined {
+  return hasCode(error, errorCodes.refused) ? (error.data as WorktreeRefusal | undefined) : undefined;
+}
+
 export class Reviews implements vscode.Disposable {
   private readonly comments: Comments;
   private readonly seen: Map<string, Seen>;
@@ -76,8 +80,11 @@ export class Reviews implements vscode.Disposable {
     const { conversation, session } = node;
     const params = { sessionId: conversation.id, id: session };
     // Work that is not committed yet can be looked at, but not approved.
-    const isOpen = ["running", "dirty"].includes(this.worktrees.get(node)?.state ?? "");
-    const review = isOpen ? undefined : await conversation.request("_brood/worktree/review", params);
+    const review = await conversation.request("_brood/worktree/review", params).catch((error: unknown) => {
+      const reason = refusalOf(error)?.reason;
+      if (reason === "in_use" || reason === "dirty_child") return undefined;
+      throw error;
+    });
     const { files } = review ?? (await conversation.request("_brood/worktree/changes", params));
     const task = conversation.card(session)?.title ?? "";
     if (files.length === 0) {
@@ -117,7 +124,7 @@ export class Reviews implements vscode.Disposable {
     const reviewable = this.seen.get(node.session)?.approval;
     const text = reviewable
       ? "Look over these changes first, then choose the action again."
-      : "This work is not committed yet. Review it when its run has ended.";
+      : "This work is not committed yet. Wait for its run to end, or commit what was edited in its folder.";
     void notify("Information", text);
     return undefined;
   }
@@ -181,9 +188,10 @@ export class Reviews implements vscode.Disposable {
     try {
       await act(node);
     } catch (error) {
-      if (!hasCode(error, errorCodes.refused) || !error.data) throw error;
+      const refusal = refusalOf(error);
+      if (!refusal) throw error;
       this.worktrees.refresh(node.conversation);
-      const { reason, problem, files = [], remedy } = error.data as WorktreeRefusal;
+      const { reason, problem, files = [], remedy } = refusal;
       const named = files
         .slice(0, MAX_NAMED)
         .concat(files.length > MAX_NAMED ? `and ${files.length - MAX_NAMED} more` : []);

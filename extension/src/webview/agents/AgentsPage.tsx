@@ -1,5 +1,5 @@
 // The catalog, with the person's choices for each agent.
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { Agent, AgentSettings } from "../../protocol.gen";
 import type { Catalog } from "../../shared/bridge";
 import { count } from "../../shared/format";
@@ -93,22 +93,38 @@ function AgentRow({ agent, catalog, change }: Props) {
   );
 }
 
-export function AgentsPage() {
+/** A change shows at once, and the next builds on it, so calls go in order and a list older than a change is dropped. */
+function useCatalog() {
   const [catalog, setCatalog] = useState<Catalog>();
-  const [filter, setFilter] = useState("");
-  const load = () => void call("catalog").then(setCatalog, shownByHost);
+  const changes = useRef(0);
+  const queue = useRef(Promise.resolve());
+  const enqueue = (task: () => Promise<void>) => (queue.current = queue.current.then(task).catch(shownByHost));
+  const load = () => {
+    const known = changes.current;
+    void enqueue(async () => {
+      const listed = await call("catalog");
+      if (known === changes.current) setCatalog(listed);
+    });
+  };
   useEffect(() => {
     load();
     return messages.on(({ type }) => type === "catalogChanged" && load()).dispose;
   }, []);
-  if (!catalog) return null;
-
-  // The change shows at once, so a second one made before the sidecar answers builds on it.
   const change = (agent: Agent, more: AgentSettings) => {
     const settings = { ...agent.settings, ...more };
-    setCatalog({ ...catalog, agents: catalog.agents.map((each) => (each === agent ? { ...agent, settings } : each)) });
-    call("configureAgent", agent.name, settings).catch(load);
+    const agents = catalog?.agents.map((each) => (each === agent ? { ...agent, settings } : each)) ?? [];
+    setCatalog(catalog && { ...catalog, agents });
+    changes.current++;
+    void enqueue(() => call("configureAgent", agent.name, settings));
+    load();
   };
+  return { catalog, change };
+}
+
+export function AgentsPage() {
+  const { catalog, change } = useCatalog();
+  const [filter, setFilter] = useState("");
+  if (!catalog) return null;
   const matches = catalog.agents.filter(({ name, description, source }) =>
     `${name} ${description} ${source}`.toLowerCase().includes(filter.toLowerCase()),
   );
