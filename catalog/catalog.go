@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 )
 
@@ -174,29 +173,12 @@ func load(o Options) (*Catalog, *witness) {
 	return l.c, l.seen
 }
 
-// getenv returns the last value of name in env.
-func getenv(env []string, name string) (string, bool) {
-	for _, entry := range slices.Backward(env) {
-		key, value, _ := strings.Cut(entry, "=")
-		if key == name || runtime.GOOS == "windows" && strings.EqualFold(key, name) {
-			return value, true
-		}
-	}
-	return "", false
-}
-
 // under joins a path to dir, keeping an unset location unset.
 func under(dir string, elem ...string) string {
 	if dir == "" {
 		return ""
 	}
 	return filepath.Join(dir, filepath.Join(elem...))
-}
-
-// within reports whether path is dir or lies below it.
-func within(dir, path string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
 }
 
 // canonical resolves the links in as much of path as exists.

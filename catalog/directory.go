@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+
+	"github.com/brood/brood/internal/cut"
 )
 
 // Bounds, in bytes, on the lists that a model is shown (A10, H4).
@@ -70,7 +72,7 @@ func search(entries []listed, query string) string {
 	if text, left := lines(entries, matchesBudget, line); left == nil {
 		return text
 	}
-	words := strings.FieldsFunc(strings.ToLower(cut(query, 256)), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	words := strings.FieldsFunc(strings.ToLower(cut.Head(query, 256)), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 	scores := make(map[string]int, len(entries))
 	for _, e := range entries {
 		name, description := strings.ToLower(e.name), strings.ToLower(e.description)

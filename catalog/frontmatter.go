@@ -8,10 +8,11 @@ import (
 	"slices"
 	"strings"
 	"unicode"
-	"unicode/utf8"
 
 	"github.com/adrg/frontmatter"
 	"go.yaml.in/yaml/v3"
+
+	"github.com/brood/brood/internal/cut"
 )
 
 // Limits on front matter. Values are counted with aliases expanded.
@@ -290,24 +291,13 @@ func (f field) json() ([]byte, error) {
 
 // clip puts text on one line of about n bytes at most.
 func clip(text string, n int) string {
-	text = strings.Join(strings.Fields(cut(text, 4*n)), " ")
+	text = strings.Join(strings.Fields(cut.Head(text, 4*n)), " ")
 	if len(text) <= n {
 		return text
 	}
-	text = cut(text, n)
+	text = cut.Head(text, n)
 	if i := strings.LastIndexByte(text, ' '); i > n/2 {
 		text = text[:i]
 	}
 	return text + "…"
-}
-
-// cut keeps at most n bytes, and no part of a character.
-func cut(text string, n int) string {
-	if len(text) <= n {
-		return text
-	}
-	for n > 0 && !utf8.RuneStart(text[n]) {
-		n--
-	}
-	return text[:n]
 }

@@ -7,6 +7,9 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/brood/brood/internal/cut"
+	"github.com/brood/brood/internal/fspath"
 )
 
 // Limits on instruction files.
@@ -40,7 +43,7 @@ func (c *Catalog) InstructionsOf(a *Agent) []Instruction {
 // each Path to a session once, and the diagnostics to the person.
 func (c *Catalog) InstructionsFor(path string) ([]Instruction, []Diagnostic) {
 	path = canonical(c.options.absolute(c.Cwd, path))
-	if !within(c.Root, path) {
+	if !fspath.Within(c.Root, path) {
 		return nil, nil
 	}
 	l := &loader{Options: c.options, seen: newWitness(), c: &Catalog{Root: c.Root, useAgentsMD: c.useAgentsMD, excludes: c.excludes}}
@@ -49,7 +52,7 @@ func (c *Catalog) InstructionsFor(path string) ([]Instruction, []Diagnostic) {
 		g.taken[in.Path] = true
 	}
 	for _, folder := range slices.Backward(ancestors(path)[1:]) {
-		if within(c.Root, folder) && !within(folder, c.Cwd) {
+		if fspath.Within(c.Root, folder) && !fspath.Within(folder, c.Cwd) {
 			g.folder(folder)
 		}
 	}
@@ -63,8 +66,8 @@ func (c *Catalog) InstructionsFor(path string) ([]Instruction, []Diagnostic) {
 }
 
 func (r pathRule) matches(path string) bool {
-	rel, err := filepath.Rel(r.base, path)
-	if err != nil || !filepath.IsLocal(rel) {
+	rel, ok := fspath.Below(r.base, path)
+	if !ok {
 		return false
 	}
 	return slices.ContainsFunc(r.globs, func(glob string) bool {
@@ -91,11 +94,7 @@ func (c *Catalog) Render(instructions []Instruction) string {
 	var b strings.Builder
 	b.WriteString("# Instructions\nFollow these files. Where they differ, a later one wins, except over managed ones.\n")
 	for _, in := range instructions {
-		name := in.Path
-		if rel, err := filepath.Rel(c.Root, in.Path); err == nil && filepath.IsLocal(rel) {
-			name = filepath.ToSlash(rel)
-		}
-		b.WriteString("\n## " + name + " (" + string(in.Scope) + ")\n" + in.Text + "\n")
+		b.WriteString("\n## " + fspath.Short(c.Root, in.Path) + " (" + string(in.Scope) + ")\n" + in.Text + "\n")
 	}
 	return b.String()
 }
@@ -146,7 +145,7 @@ func (g *gathering) hasClaudeDir(folder string) bool {
 
 func (g *gathering) folder(folder string) {
 	p := g.projectPlace(folder)
-	if !within(g.c.Root, folder) {
+	if !fspath.Within(g.c.Root, folder) {
 		p.confine = folder
 	}
 	paths := g.existing(folder, claudeFiles())
@@ -208,7 +207,7 @@ func (g *gathering) take(list []Instruction, p place, path, text string, hops in
 		}
 		before, _, _ := strings.Cut(text, "@"+rest)
 		at := Origin{Path: path, Line: 1 + strings.Count(before, "\n")}
-		if p.confine != "" && !within(p.confine, canonical(imported)) {
+		if p.confine != "" && !fspath.Within(p.confine, canonical(imported)) {
 			g.report(Error, at, "the import of %s is skipped: it lies outside %s; import it from your own ~/.claude/CLAUDE.md", imported, p.confine)
 		} else if hops == maxImportHops {
 			g.report(Warning, at, "the import of %s is skipped: imports go %d files deep", imported, maxImportHops)
@@ -221,7 +220,7 @@ func (g *gathering) take(list []Instruction, p place, path, text string, hops in
 
 // importPath returns the file that the text after an @ names, or "" where it is only a handle or a package.
 func (g *gathering) importPath(dir, rest string) string {
-	word, _, _ := strings.Cut(strings.ReplaceAll(cut(rest, 1024), `\ `, "\x00"), " ")
+	word, _, _ := strings.Cut(strings.ReplaceAll(cut.Head(rest, 1024), `\ `, "\x00"), " ")
 	word, _, _ = strings.Cut(strings.ReplaceAll(word, "\x00", " "), "#")
 	for _, name := range []string{word, strings.TrimRight(word, ".,;:!?)")} {
 		if path := g.absolute(dir, name); name != "" && g.seen.exists(path) {

@@ -9,6 +9,9 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/brood/brood/internal/environ"
+	"github.com/brood/brood/internal/fspath"
 )
 
 // Limits on what is read. Each is far above real use.
@@ -47,7 +50,7 @@ type place struct {
 
 func newLoader(o Options) *loader {
 	if o.ConfigDir == "" {
-		o.ConfigDir, _ = getenv(o.Env, "CLAUDE_CONFIG_DIR")
+		o.ConfigDir = environ.Get(o.Env, "CLAUDE_CONFIG_DIR")
 	}
 	if o.Cwd != "" {
 		if abs, err := filepath.Abs(o.Cwd); err == nil {
@@ -170,7 +173,7 @@ func (l *loader) skip(path string, err error) {
 
 // admits applies P4 to a path that exists.
 func (l *loader) admits(p place, path string) bool {
-	if p.confine == "" || within(p.confine, canonical(path)) {
+	if p.confine == "" || fspath.Within(p.confine, canonical(path)) {
 		return true
 	}
 	l.skip(path, fmt.Errorf("it links outside %s; copy it in, or keep it in your own ~/.claude", p.confine))

@@ -12,6 +12,8 @@ import (
 	"sync"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/brood/brood/internal/environ"
 )
 
 // An MCPServer says how to reach a server. Its variables are expanded, so it may hold secrets.
@@ -192,7 +194,7 @@ func (l *loader) expandVariables(p place, at Origin, text string) string {
 	env := slices.Concat(l.c.Settings.Environ(l.Env), p.plugin.env(), []string{"CLAUDE_PROJECT_DIR=" + l.c.Root})
 	return variablePattern().ReplaceAllStringFunc(text, func(match string) string {
 		name, fallback, hasFallback := strings.Cut(match[2:len(match)-1], ":-")
-		value, set := getenv(env, name)
+		value, set := environ.Lookup(env, name)
 		if !set && !hasFallback {
 			l.report(Warning, at, "%s is not set, so %s stays as it is written", name, match)
 			return match

@@ -6,6 +6,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/brood/brood/internal/cut"
 )
 
 // How much of MEMORY.md joins an agent's instructions (A12).
@@ -66,7 +68,7 @@ func readMemory(dir string) (string, error) {
 	}
 	whole, err := decode(data)
 	lines := strings.SplitAfterN(whole, "\n", memoryLines+1)
-	notes := cut(strings.Join(lines[:min(len(lines), memoryLines)], ""), memoryBytes)
+	notes := cut.Head(strings.Join(lines[:min(len(lines), memoryLines)], ""), memoryBytes)
 	if len(notes) < len(whole) {
 		notes += "\n[MEMORY.md goes on. Read the rest if you need it, and shorten it.]"
 	}

@@ -8,6 +8,9 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/brood/brood/internal/environ"
+	"github.com/brood/brood/internal/fspath"
 )
 
 // A plugin is an enabled plugin. The methods of a nil one do nothing, so callers need not ask.
@@ -41,7 +44,7 @@ func (p *plugin) qualify(folders []string, name string) string {
 func manifestPath(root string) string { return filepath.Join(root, ".claude-plugin", "plugin.json") }
 
 func (l *loader) pluginsDir() string {
-	dir, _ := getenv(l.Env, "CLAUDE_CODE_PLUGIN_CACHE_DIR")
+	dir := environ.Get(l.Env, "CLAUDE_CODE_PLUGIN_CACHE_DIR")
 	return cmp.Or(dir, under(l.configDir(), "plugins"))
 }
 
@@ -132,7 +135,7 @@ func (l *loader) paths(p place, kind string) []string {
 
 func (l *loader) pluginPath(p place, entry gjson.Result) string {
 	path := l.absolute(p.dir, p.plugin.expand(entry.Str))
-	if entry.Type != gjson.String || !within(p.dir, path) || !l.seen.exists(path) {
+	if entry.Type != gjson.String || !fspath.Within(p.dir, path) || !l.seen.exists(path) {
 		at := p.plugin.manifest.at(entry)
 		l.skip(at.Path, &lineError{at.Line, fmt.Sprintf("%s is not a path inside the plugin", clip(entry.Raw, 80))})
 		return ""

@@ -10,6 +10,8 @@ import (
 	"testing"
 
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/brood/brood/internal/cut"
 )
 
 func sampleMachine(t testing.TB, dir string) *machine {
@@ -46,7 +48,7 @@ func TestA3_A4_TheSamplesGiveWhatIsExpected(t *testing.T) {
 		}
 		a := c.Agents[i]
 		equal(t, file, []any{a.Name, a.Model, a.Tools, a.DisallowedTools}, []any{want.Name, want.Model, want.Tools, want.DisallowedTools})
-		equal(t, file, cut(a.Description, len(want.Prefix)), want.Prefix)
+		equal(t, file, cut.Head(a.Description, len(want.Prefix)), want.Prefix)
 		wantIn(t, a.Description, want.Contains)
 		wantIn(t, a.Prompt, want.Body)
 		_, err := a.Grant([]string{"Read", "Bash"})

@@ -10,6 +10,8 @@ import (
 	"time"
 
 	"github.com/fsnotify/fsnotify"
+
+	"github.com/brood/brood/internal/fspath"
 )
 
 // settle lets an editor finish saving before the files are read again.
@@ -121,6 +123,6 @@ func (s *Source) folders(c *Catalog) []string {
 	}
 	slices.Sort(dirs)
 	return slices.DeleteFunc(slices.Compact(dirs), func(dir string) bool {
-		return within(dir, s.options.Home) || dir != c.Root && within(dir, c.Root)
+		return fspath.Within(dir, s.options.Home) || dir != c.Root && fspath.Within(dir, c.Root)
 	})
 }

@@ -15,6 +15,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/brood/brood/internal/fspath"
 )
 
 // clockGrain is the coarsest step in which file systems record a change. A file changed more recently than
@@ -108,7 +110,7 @@ func (w *witness) list(dir string) ([]fs.DirEntry, error) {
 	info := stat(dir)
 	entries, err := os.ReadDir(dir)
 	w.stamps = append(w.stamps, w.stamp(dir, info, entryNames(entries), err == nil))
-	return entries, withoutPath(err)
+	return entries, fspath.Cause(err)
 }
 
 func entryNames(entries []fs.DirEntry) []byte {
@@ -157,13 +159,13 @@ func (w *witness) sameContent(s *stamp) bool {
 func readFile(path string, limit int64) ([]byte, fs.FileInfo, error) {
 	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) //nolint:gosec // Reading the person's files is the job.
 	if err != nil {
-		return nil, stat(path), withoutPath(err)
+		return nil, stat(path), fspath.Cause(err)
 	}
 	defer func() { _ = f.Close() }()
 	info, err := f.Stat()
 	switch {
 	case err != nil:
-		return nil, nil, withoutPath(err)
+		return nil, nil, fspath.Cause(err)
 	case !info.Mode().IsRegular():
 		return nil, info, errors.New("it is not a regular file")
 	case info.Size() > limit:
@@ -171,15 +173,7 @@ func readFile(path string, limit int64) ([]byte, fs.FileInfo, error) {
 	}
 	data := make([]byte, info.Size())
 	_, err = io.ReadFull(f, data)
-	return data, info, withoutPath(err)
-}
-
-// withoutPath drops the path from an error, for a diagnostic that already has it.
-func withoutPath(err error) error {
-	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		return e.Err
-	}
-	return err
+	return data, info, fspath.Cause(err)
 }
 
 // checkUTF8 names the first line that is in some other encoding.

@@ -7,6 +7,8 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 	"github.com/tidwall/gjson"
 
+	"github.com/brood/brood/internal/cut"
+	"github.com/brood/brood/internal/fspath"
 	"github.com/brood/brood/rpc/protocol"
 	"github.com/brood/brood/session"
 	"github.com/brood/brood/session/transcript"
@@ -123,7 +125,7 @@ func describe(b transcript.Block, cwd string) protocol.Call {
 		if call.Path = subject; !filepath.IsAbs(subject) {
 			call.Path = filepath.Join(cwd, subject)
 		}
-		if rel, err := filepath.Rel(cwd, call.Path); err == nil && filepath.IsLocal(rel) {
+		if rel, ok := fspath.Below(cwd, call.Path); ok {
 			subject = rel
 		}
 	}
@@ -135,7 +137,7 @@ func firstLine(text string) string {
 	const longest = 120
 	line, _, more := strings.Cut(strings.TrimSpace(text), "\n")
 	if len(line) > longest {
-		line, more = strings.ToValidUTF8(line[:longest], ""), true
+		line, more = cut.Head(line, longest), true
 	}
 	if more {
 		line += " …"

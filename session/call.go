@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brood/brood/internal/fspath"
 	"github.com/brood/brood/session/loop"
 	"github.com/brood/brood/session/permission"
 	"github.com/brood/brood/session/prompt"
@@ -242,7 +243,7 @@ func (ch *change) answer(r *run, call transcript.Block, res result) {
 		ch.watch.edited = true
 	}
 	for _, path := range res.Changed {
-		if path = relative(s.workDir(), path); len(s.Last.Changed) < maxChanged && !slices.Contains(s.Last.Changed, path) {
+		if path = fspath.Short(s.workDir(), path); len(s.Last.Changed) < maxChanged && !slices.Contains(s.Last.Changed, path) {
 			s.Last.Changed = append(s.Last.Changed, path)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brood/brood/internal/cut"
 	"github.com/brood/brood/session/prompt"
 	"github.com/brood/brood/session/transcript"
 )
@@ -105,6 +106,6 @@ func (k *sink) Retry(attempt int, wait time.Duration, cause error) {
 
 // progressLine is the last line of public text (B7).
 func progressLine(text string) string {
-	text = strings.TrimSpace(prompt.Tail(text, 4*maxTitle))
+	text = strings.TrimSpace(cut.Tail(text, 4*maxTitle))
 	return prompt.Line(text[strings.LastIndexByte(text, '\n')+1:], maxTitle)
 }

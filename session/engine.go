@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/brood/brood/catalog"
+	"github.com/brood/brood/internal/environ"
 	"github.com/brood/brood/session/provider"
 	"github.com/brood/brood/session/store"
 	"github.com/brood/brood/worktree"
@@ -72,7 +73,7 @@ func New(o Options) *Engine {
 		e.options.Resting = func() {}
 	}
 	e.worktrees = sync.OnceValue(func() *worktree.Manager {
-		return worktree.New(o.Home, without(o.Env, o.Models.KeyVars()))
+		return worktree.New(o.Home, environ.Without(o.Env, o.Models.KeyVars()...))
 	})
 	return e
 }

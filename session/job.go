@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/brood/brood/internal/cut"
 	"github.com/brood/brood/session/delegate"
 	"github.com/brood/brood/session/prompt"
 	"github.com/brood/brood/session/tool"
@@ -228,8 +229,8 @@ func (ch *change) readReport(child *session, offset int) result {
 	if text == "" {
 		return result{Text: fmt.Sprintf("%s is %s, and has reported no text.", child.label(), ch.standing(child))}
 	}
-	rest := prompt.Tail(text, max(len(text)-offset, 0))
-	page := prompt.Head(rest, prompt.MaxReport)
+	rest := cut.Tail(text, max(len(text)-offset, 0))
+	page := cut.Head(rest, prompt.MaxReport)
 	res := result{Text: "The last report of " + child.label() + ":\n" + prompt.Quote(page)}
 	if len(page) < len(rest) {
 		res.Text += fmt.Sprintf("\n[Cut here. Read on from offset %d of %d.]", len(text)-len(rest)+len(page), len(text))

@@ -166,14 +166,6 @@ func canonical(dir string) (string, error) {
 	return real, nil
 }
 
-// relative shortens a path that is inside dir.
-func relative(dir, path string) string {
-	if rel, err := filepath.Rel(dir, path); err == nil && filepath.IsLocal(rel) {
-		return filepath.ToSlash(rel)
-	}
-	return path
-}
-
 // newID returns a random UUID, which is what hooks and providers expect of a session id.
 func newID() string {
 	var b [16]byte

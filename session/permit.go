@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/brood/brood/catalog"
+	"github.com/brood/brood/internal/fspath"
 	"github.com/brood/brood/session/loop"
 	"github.com/brood/brood/session/permission"
 	"github.com/brood/brood/session/tool"
@@ -172,7 +172,7 @@ func (r *run) judge(act *action) (permission.Decision, error) {
 	}
 	if name := act.touches.Tool; slices.Contains(r.ceiling.MemoryOnly, name) {
 		for _, path := range slices.Concat(act.touches.Reads, act.touches.Writes) {
-			if filepath.IsAbs(relative(r.ceiling.Memory, path)) {
+			if !fspath.Within(r.ceiling.Memory, path) {
 				return permission.Decision{}, fmt.Errorf("this agent has %s only for its memory folder, %s", name, r.ceiling.Memory)
 			}
 		}

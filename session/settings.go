@@ -9,9 +9,9 @@ import (
 
 	"github.com/brood/brood/catalog"
 	"github.com/brood/brood/catalog/models"
+	"github.com/brood/brood/internal/environ"
 	"github.com/brood/brood/session/delegate"
 	"github.com/brood/brood/session/permission"
-	"github.com/brood/brood/session/process"
 	"github.com/brood/brood/session/prompt"
 	"github.com/brood/brood/session/provider"
 )
@@ -64,21 +64,14 @@ func (c *Conversation) usable(cat *catalog.Catalog) error {
 // environ is the environment of commands, hooks and MCP servers (P5).
 func (c *Conversation) environ(cat *catalog.Catalog) []string {
 	keys := slices.DeleteFunc(slices.Clone(c.connect(cat).KeyVars()), func(name string) bool { return slices.Contains(cat.Settings.PassEnv, name) })
-	return without(cat.Settings.Environ(c.engine.options.Env), keys)
-}
-
-func without(env, names []string) []string {
-	return slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
-		name, _, _ := strings.Cut(entry, "=")
-		return slices.ContainsFunc(names, func(n string) bool { return strings.EqualFold(n, name) })
-	})
+	return environ.Without(cat.Settings.Environ(c.engine.options.Env), keys...)
 }
 
 func (e *Engine) getenv(cat *catalog.Catalog, name string) string {
 	if value, ok := cat.Settings.Env[name]; ok {
 		return value
 	}
-	return process.Getenv(e.options.Env, name)
+	return environ.Get(e.options.Env, name)
 }
 
 func (c *Conversation) limits() delegate.Limits {

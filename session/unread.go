@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/brood/brood/internal/cut"
 	"github.com/brood/brood/session/prompt"
 	"github.com/brood/brood/session/transcript"
 )
@@ -84,5 +85,5 @@ func abridge(text string, size int) string {
 	if len(text) <= size {
 		return text
 	}
-	return fmt.Sprintf("%s [… %d bytes left out …] %s", prompt.Head(text, size/3), len(text)-size, prompt.Tail(text, size-size/3))
+	return fmt.Sprintf("%s [… %d bytes left out …] %s", cut.Head(text, size/3), len(text)-size, cut.Tail(text, size-size/3))
 }

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/brood/brood/internal/fspath"
 	"github.com/brood/brood/session/process"
 	"github.com/brood/brood/session/prompt"
 	"github.com/brood/brood/worktree"
@@ -145,7 +146,7 @@ func (r *run) worktreeNote() string {
 // inParentCheckout returns the parent's path for a file of the run's worktree, and any other path as it is.
 func (r *run) inParentCheckout(path string) string {
 	if lease := r.tenancy.lease; lease != nil {
-		if rel := relative(lease.Path, path); !filepath.IsAbs(rel) {
+		if rel, ok := fspath.Below(lease.Path, path); ok {
 			return filepath.Join(lease.Parent, rel)
 		}
 	}

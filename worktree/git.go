@@ -9,11 +9,11 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/brood/brood/internal/environ"
 )
 
 const installGit = "Install git 2.38 or later, put it on PATH, and try again."
@@ -172,22 +172,6 @@ func errNoGit() error {
 	return refuse(NoGit, "A worktree needs the git program, which is not on PATH", installGit)
 }
 
-// findGit searches env's PATH, but not its relative entries: they would run a git from the repository.
-func findGit(env []string) string {
-	var list string
-	for _, v := range env {
-		if name, value, _ := strings.Cut(v, "="); name == "PATH" || runtime.GOOS == "windows" && strings.EqualFold(name, "PATH") {
-			list = value
-		}
-	}
-	for _, dir := range filepath.SplitList(list) {
-		if program, err := exec.LookPath(filepath.Join(dir, "git")); err == nil && filepath.IsAbs(dir) {
-			return program
-		}
-	}
-	return ""
-}
-
 // CheckGit asks for the git that has merge-tree --write-tree. Only success is remembered.
 func (m *Manager) CheckGit(ctx context.Context) error {
 	if m.versionOK.Load() {
@@ -207,14 +191,8 @@ func (m *Manager) CheckGit(ctx context.Context) error {
 
 // withoutRepository drops the variables that tie git to one repository, as it is when Brood is started from a hook.
 func withoutRepository(env []string) []string {
-	return slices.DeleteFunc(slices.Clone(env), func(v string) bool {
-		switch name, _, _ := strings.Cut(v, "="); name {
-		case "GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY",
-			"GIT_PREFIX", "GIT_NAMESPACE", "GIT_CONFIG", "GIT_DIFF_OPTS":
-			return true
-		}
-		return false
-	})
+	return environ.Without(env, "GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY",
+		"GIT_PREFIX", "GIT_NAMESPACE", "GIT_CONFIG", "GIT_DIFF_OPTS")
 }
 
 // stream hands the command's output to read, which must read all of it or fail.

@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/brood/brood/internal/fspath"
 )
 
 // A Lease is a run's hold on its worktree. The operating system releases it if the process dies.
@@ -79,7 +81,7 @@ func (l *Lease) reserve(ctx context.Context) error {
 		return err
 	}
 	l.record, l.Info, l.Cwd = r, r.Info, r.Path
-	if sub, err := filepath.Rel(r.Parent, cwd); err == nil && filepath.IsLocal(sub) {
+	if sub, ok := fspath.Below(r.Parent, cwd); ok {
 		l.Cwd = filepath.Join(r.Path, sub)
 	}
 	return nil

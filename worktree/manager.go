@@ -14,6 +14,8 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/brood/brood/internal/environ"
 )
 
 // A Manager keeps the inventory under one data folder. It is safe for concurrent use, and so are several, in any processes.
@@ -39,7 +41,7 @@ func New(home string, env []string) *Manager {
 	return &Manager{
 		dir:     filepath.Join(home, "worktrees"),
 		env:     append(withoutRepository(env), "GIT_TERMINAL_PROMPT=0"),
-		program: sync.OnceValue(func() string { return findGit(env) }),
+		program: sync.OnceValue(func() string { return environ.LookPath(env, "git") }),
 		chores:  map[chan struct{}]bool{},
 		reached: func(string) {},
 	}

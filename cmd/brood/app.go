@@ -16,9 +16,9 @@ import (
 	"time"
 
 	"github.com/brood/brood/catalog"
+	"github.com/brood/brood/internal/environ"
 	"github.com/brood/brood/session"
 	"github.com/brood/brood/session/permission"
-	"github.com/brood/brood/session/process"
 	"github.com/brood/brood/session/provider"
 	"github.com/brood/brood/session/provider/adapters"
 )
@@ -32,7 +32,7 @@ type app struct {
 	scratch bool
 }
 
-func (a *app) getenv(name string) string { return process.Getenv(a.env, name) }
+func (a *app) getenv(name string) string { return environ.Get(a.env, name) }
 
 // places are the person's home folder, and Brood's own folders for data and for settings.
 type places struct{ home, data, settings string }

@@ -18,7 +18,7 @@ var (
 	markdownLink    = regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`)
 	markdownHeading = regexp.MustCompile(`(?m)^#+ (.+)$`)
 	notInAnchors    = regexp.MustCompile(`[^\w -]`)
-	projectPath     = regexp.MustCompile("(?:^|[\\s`])(?:\\./)?((?:cmd|rpc|session|catalog|cache|worktree|extension|docs|\\.ci)/[\\w./-]*\\w)")
+	projectPath     = regexp.MustCompile("(?:^|[\\s`])(?:\\./)?((?:cmd|internal|rpc|session|catalog|cache|worktree|extension|docs|\\.ci)/[\\w./-]*\\w)")
 	makeCommand     = regexp.MustCompile("(?m)(?:^|`)make (\\w+)")
 	broodCommand    = regexp.MustCompile("(?m)(?:^|`|[$|] )brood ([^`|#\n]+)")
 	quotedArgument  = regexp.MustCompile(`"[^"]*"|'[^']*'`)

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/brood/brood/catalog"
+	"github.com/brood/brood/internal/environ"
 	"github.com/brood/brood/session/process"
 )
 
@@ -123,7 +124,7 @@ func (r *Runner) execute(ctx context.Context, h *catalog.Hook, s *Session, stdin
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout(h), fmt.Errorf("it did not finish within %s", timeout(h)))
 	defer cancel()
 	env := slices.Concat(s.Env, h.Env, []string{"CLAUDE_PROJECT_DIR=" + cmp.Or(s.ProjectDir, s.Cwd)})
-	if data := process.Getenv(h.Env, "CLAUDE_PLUGIN_DATA"); data != "" {
+	if data := environ.Get(h.Env, "CLAUDE_PLUGIN_DATA"); data != "" {
 		_ = os.MkdirAll(data, 0o700) // a hook that needs it says what is wrong
 	}
 	if h.Event != SessionStart {
@@ -148,7 +149,7 @@ func (r *Runner) execute(ctx context.Context, h *catalog.Hook, s *Session, stdin
 func command(h *catalog.Hook, env []string, dir string) (*exec.Cmd, error) {
 	switch {
 	case h.Args != nil:
-		fill := strings.NewReplacer("${CLAUDE_PROJECT_DIR}", process.Getenv(env, "CLAUDE_PROJECT_DIR")).Replace
+		fill := strings.NewReplacer("${CLAUDE_PROJECT_DIR}", environ.Get(env, "CLAUDE_PROJECT_DIR")).Replace
 		args := make([]string, len(h.Args))
 		for i, arg := range h.Args {
 			args[i] = fill(arg)

@@ -9,6 +9,7 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/brood/brood/internal/cut"
 	"github.com/brood/brood/session/tool"
 )
 
@@ -114,9 +115,4 @@ func Bound(text string) string {
 	return bounded
 }
 
-func clip(text string, most int) string {
-	if len(text) > most {
-		text = text[:most] + "…"
-	}
-	return strings.ToValidUTF8(text, "")
-}
+func clip(text string, most int) string { return strings.ToValidUTF8(cut.Short(text, most), "") }

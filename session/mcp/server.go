@@ -17,7 +17,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/brood/brood/catalog"
-	"github.com/brood/brood/session/process"
+	"github.com/brood/brood/internal/environ"
 	"github.com/brood/brood/session/tool"
 )
 
@@ -224,7 +224,7 @@ func (s *server) try(ctx context.Context, name string, input json.RawMessage) (t
 }
 
 func (s *server) limit(variable string, fallback time.Duration) time.Duration {
-	if ms, err := strconv.ParseInt(process.Getenv(s.env, variable), 10, 32); err == nil && ms > 0 {
+	if ms, err := strconv.ParseInt(environ.Get(s.env, variable), 10, 32); err == nil && ms > 0 {
 		return time.Duration(ms) * time.Millisecond
 	}
 	return fallback

@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/brood/brood/internal/fspath"
 )
 
 // A command is one simple command, in one of the folders where it may run.
@@ -223,7 +225,7 @@ func (s *script) changeFolder(c *command) (ok, failed folders) {
 	}
 	certain := false
 	if target.known && (c.dir != "" || filepath.IsAbs(target.text)) {
-		path := absolute(c.dir, nativePath(target.text))
+		path := absolute(c.dir, fspath.Native(target.text))
 		certain = !s.mutated && isDir(path+separator+".")
 		if target.text = filepath.Clean(path); physical || !isDir(target.text) && isDir(path) {
 			target.text = resolve(path)

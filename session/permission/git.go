@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/brood/brood/internal/fspath"
 )
 
 // splitGit parts git's own options from the subcommand and its arguments.
@@ -60,7 +62,7 @@ func (s *script) git(dir string, words []word, e *effects) {
 // gitPaths judges the operands, any of which may be a revision, a path or revision:path.
 func (s *script) gitPaths(dir string, words, operands []word, e *effects) {
 	subcommand := words[0].text
-	inDir := func(w word) word { return word{absolute(dir, nativePath(w.text)), w.known} }
+	inDir := func(w word) word { return word{absolute(dir, fspath.Native(w.text)), w.known} }
 	for i := range e.writes {
 		e.writes[i].word = inDir(e.writes[i].word)
 	}

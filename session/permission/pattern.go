@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/brood/brood/internal/fspath"
 )
 
 // maxPatternForks bounds the parts of a pattern that make matching backtrack.
@@ -59,7 +61,7 @@ func (p *Policy) anchor(spec, root string) (base, glob string, relative bool) {
 	case windows && filepath.IsAbs(spec) && !strings.HasPrefix(spec, "//"):
 		return filepath.VolumeName(spec) + separator, filepath.ToSlash(spec[len(filepath.VolumeName(spec)):]), false
 	case strings.HasPrefix(spec, "//"):
-		path := nativePath(spec[1:])
+		path := fspath.Native(spec[1:])
 		volume := filepath.VolumeName(path)
 		return cmp.Or(volume, filepath.VolumeName(p.cwd)) + separator, path[len(volume):], false
 	case spec == "~" || strings.HasPrefix(spec, "~/"):
@@ -68,14 +70,6 @@ func (p *Policy) anchor(spec, root string) (base, glob string, relative bool) {
 		return cmp.Or(root, p.config.Cwd), spec, false
 	}
 	return p.config.Cwd, strings.TrimPrefix(spec, "./"), true
-}
-
-// nativePath turns /c/Users, as rules and Git Bash write it, into c:/Users on Windows.
-func nativePath(path string) string {
-	if windows && len(path) >= 2 && path[0] == '/' && (len(path) == 2 || path[2] == '/') {
-		return path[1:2] + ":/" + strings.TrimPrefix(path[2:], "/")
-	}
-	return path
 }
 
 const globSpecials = `*?[]{}\`

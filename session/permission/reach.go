@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/brood/brood/internal/fspath"
 )
 
 // enters holds the worktree's fence against a move to another folder, which it returns.
@@ -20,7 +22,7 @@ func (s *script) enters(dir string, target word) string {
 
 // place locates a path argument, if it is known where that leads.
 func (s *script) place(dir string, w word) (at location, known bool) {
-	path := nativePath(w.text)
+	path := fspath.Native(w.text)
 	if !w.known || dir == "" && !filepath.IsAbs(path) {
 		return at, false
 	}

@@ -8,6 +8,8 @@ import (
 	"unicode"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/brood/brood/internal/cut"
 )
 
 // A Rule is an allow, ask or deny rule as it was written: "Tool" or "Tool(specifier)".
@@ -260,10 +262,4 @@ func find(rules []rule, c *Call) *rule {
 }
 
 // clip shortens text that is quoted in a reason.
-func clip(text string) string {
-	const most = 200
-	if len(text) <= most {
-		return text
-	}
-	return strings.ToValidUTF8(text[:most], "") + "…"
-}
+func clip(text string) string { return cut.Short(text, 200) }

@@ -7,7 +7,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
+
+	"github.com/brood/brood/internal/environ"
 )
 
 const onWindows = runtime.GOOS == "windows"
@@ -17,7 +18,7 @@ const onWindows = runtime.GOOS == "windows"
 func Command(env []string, dir, name string, args ...string) (*exec.Cmd, error) {
 	path := name
 	if filepath.Base(name) == name {
-		if path = lookPath(env, name); path == "" {
+		if path = environ.LookPath(env, name); path == "" {
 			return nil, fmt.Errorf("%s is not on the PATH; install it or give its full path", name)
 		}
 	}
@@ -40,46 +41,14 @@ func Script(env []string, dir, script string) (*exec.Cmd, error) {
 
 func findBash(env []string) string {
 	if !onWindows {
-		return firstProgram(append(inPath(env, "bash"), "/bin/bash"))
+		return environ.FirstProgram(environ.LookPath(env, "bash"), "/bin/bash")
 	}
 	// The bash on the PATH is often WSL's, which sees another file system.
-	candidates := []string{Getenv(env, "CLAUDE_CODE_GIT_BASH_PATH")}
-	if git := lookPath(env, "git"); git != "" { // in Git\cmd, Git\bin or Git\mingw64\bin
+	candidates := []string{environ.Get(env, "CLAUDE_CODE_GIT_BASH_PATH")}
+	if git := environ.LookPath(env, "git"); git != "" { // in Git\cmd, Git\bin or Git\mingw64\bin
 		candidates = append(candidates, filepath.Join(git, `..\..\bin\bash.exe`), filepath.Join(git, `..\..\..\bin\bash.exe`))
 	}
-	return firstProgram(append(candidates,
-		filepath.Join(Getenv(env, "ProgramFiles"), `Git\bin\bash.exe`),
-		filepath.Join(Getenv(env, "LocalAppData"), `Programs\Git\bin\bash.exe`)))
-}
-
-func lookPath(env []string, name string) string { return firstProgram(inPath(env, name)) }
-
-func inPath(env []string, name string) []string {
-	paths := filepath.SplitList(Getenv(env, "PATH"))
-	for i, dir := range paths {
-		paths[i] = filepath.Join(dir, name)
-	}
-	return paths
-}
-
-// firstProgram skips relative paths, by which a repository could supply the program.
-func firstProgram(paths []string) string {
-	for _, path := range paths {
-		if filepath.IsAbs(path) {
-			if program, err := exec.LookPath(path); err == nil {
-				return program
-			}
-		}
-	}
-	return ""
-}
-
-// Getenv returns a variable of env. As for a process, the last entry wins.
-func Getenv(env []string, name string) string {
-	for _, entry := range slices.Backward(env) {
-		if key, value, _ := strings.Cut(entry, "="); key == name || onWindows && strings.EqualFold(key, name) {
-			return value
-		}
-	}
-	return ""
+	return environ.FirstProgram(append(candidates,
+		filepath.Join(environ.Get(env, "ProgramFiles"), `Git\bin\bash.exe`),
+		filepath.Join(environ.Get(env, "LocalAppData"), `Programs\Git\bin\bash.exe`))...)
 }

@@ -11,6 +11,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/brood/brood/internal/environ"
 )
 
 // On Linux a tree's mark is its soft RLIMIT_LOCKS. The kernel has not enforced
@@ -36,7 +38,7 @@ type identity struct{ mark uint64 }
 func (t *Tree) tag() string { return markVariable + "=" + strconv.FormatUint(t.mark, 10) }
 
 func (t *Tree) startMarked(cmd *exec.Cmd) error {
-	if err := ensureWatchdog(Getenv(cmd.Env, "PATH")); err != nil {
+	if err := ensureWatchdog(environ.Get(cmd.Env, "PATH")); err != nil {
 		return err
 	}
 	t.mark = owner()*serials + serial.Add(1)%serials

@@ -6,7 +6,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
-	"unicode/utf8"
+
+	"github.com/brood/brood/internal/cut"
 )
 
 // Bounds on what a parent is sent (R4).
@@ -40,7 +41,7 @@ func (r *Report) Text() string { return strings.TrimSpace(r.Earlier + "\n\n" + r
 
 // Trim drops text that no rendering would show, and leaves enough for the cut to be marked.
 func (r *Report) Trim() {
-	r.Earlier, r.Final = Tail(r.Earlier, MaxReport), Head(r.Final, MaxReport)
+	r.Earlier, r.Final = cut.Tail(r.Earlier, MaxReport), cut.Head(r.Final, MaxReport)
 }
 
 // Batch renders reports as one message of about limit bytes, numbered if there are several (R5).
@@ -84,7 +85,7 @@ func (r *Report) render(number string, limit int) string {
 	if r.Question {
 		header = headerQuestion
 	}
-	top := header + number + " " + r.Label + "\n" + Head(strings.Join(r.Facts, "\n"), max(limit/3, leastFacts)) + "\n"
+	top := header + number + " " + r.Label + "\n" + cut.Head(strings.Join(r.Facts, "\n"), max(limit/3, leastFacts)) + "\n"
 	if r.Text() == "" {
 		return top + "It wrote nothing."
 	}
@@ -95,10 +96,10 @@ func (r *Report) render(number string, limit int) string {
 	final := Quote(r.Final)
 	room := limit - len(top) - len(mark) - len("\n> \n")
 	if len(final) >= room {
-		return top + Head(final, room) + "\n" + mark
+		return top + cut.Head(final, room) + "\n" + mark
 	}
 	// The cut falls inside a quoted line, so that line is opened again.
-	return top + mark + "\n> " + strings.TrimLeft(Tail(Quote(r.Earlier), room-len(final)), "> ") + "\n" + final
+	return top + mark + "\n> " + strings.TrimLeft(cut.Tail(Quote(r.Earlier), room-len(final)), "> ") + "\n" + final
 }
 
 var quoter = sync.OnceValue(func() *strings.Replacer {
@@ -118,29 +119,5 @@ func Quote(text string) string { return "> " + quoter().Replace(strings.TrimRigh
 
 // Line makes one line, of at most about limit bytes, that holds no header.
 func Line(text string, limit int) string {
-	line := quoter().Replace(strings.Join(strings.Fields(Head(text, 4*limit)), " "))
-	if len(line) > limit {
-		return Head(line, limit) + "…"
-	}
-	return line
-}
-
-// Head returns at most the first n bytes of s, cut between characters.
-func Head(s string, n int) string {
-	if len(s) <= n {
-		return s
-	}
-	for n > 0 && !utf8.RuneStart(s[n]) {
-		n--
-	}
-	return s[:max(n, 0)]
-}
-
-// Tail returns at most the last n bytes of s, cut between characters.
-func Tail(s string, n int) string {
-	from := max(len(s)-n, 0)
-	for from < len(s) && !utf8.RuneStart(s[from]) {
-		from++
-	}
-	return s[from:]
+	return cut.Short(quoter().Replace(strings.Join(strings.Fields(cut.Head(text, 4*limit)), " ")), limit)
 }

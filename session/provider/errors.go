@@ -11,6 +11,8 @@ import (
 	"unicode"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/brood/brood/internal/cut"
 )
 
 // An ErrorKind says what can be done about an Error.
@@ -155,8 +157,5 @@ func retryAfter(h http.Header) time.Duration {
 func oneLine(text string) string {
 	const limit = 600
 	text = strings.Join(strings.FieldsFunc(text, func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
-	if len(text) > limit {
-		text = text[:limit] + "…"
-	}
-	return strings.ToValidUTF8(text, "")
+	return strings.ToValidUTF8(cut.Short(text, limit), "")
 }

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+
+	"github.com/brood/brood/internal/cut"
 )
 
 // A capture keeps the two ends of a stream, where commands say what they are
@@ -37,7 +39,7 @@ func (c *capture) text(room int) string {
 		return strings.TrimRight(terminalText(c.head), " \t\r\n")
 	}
 	const longLine = 500
-	head, tail := c.head[:runeStart(c.head, room/2)], c.last(room/2)
+	head, tail := c.head[:cut.Boundary(c.head, room/2)], c.last(room/2)
 	if i := bytes.LastIndexByte(head, '\n'); i >= len(head)-longLine {
 		head = head[:i]
 	}

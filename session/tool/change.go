@@ -12,6 +12,8 @@ import (
 	"sync"
 
 	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/brood/brood/internal/cut"
 )
 
 // A change is a Write or an Edit: a rewrite of one file's text, carried out only
@@ -157,6 +159,6 @@ func (c change) diff() (Diff, error) {
 	}
 	return Diff{
 		Path: c.file.path, Created: old.info == nil,
-		Old: validText(clip(before, maxDiffBytes)), New: validText(clip(after, maxDiffBytes)),
+		Old: validText(cut.Short(before, maxDiffBytes)), New: validText(cut.Short(after, maxDiffBytes)),
 	}, nil
 }

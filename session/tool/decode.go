@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/brood/brood/internal/cut"
 )
 
 // Decode fills the struct that into points to from a call's input, by its json
@@ -47,7 +49,7 @@ func Decode(input json.RawMessage, into any, required ...string) error {
 	}
 	if len(given) > 0 {
 		unknown := slices.Sorted(maps.Keys(given))[0]
-		problems = append(problems, fmt.Sprintf("there is no field %q (the fields are %s)", clip(unknown, 80), strings.Join(known, ", ")))
+		problems = append(problems, fmt.Sprintf("there is no field %q (the fields are %s)", cut.Short(unknown, 80), strings.Join(known, ", ")))
 	}
 	if problems != nil {
 		return errors.New(strings.Join(problems, "; "))
@@ -66,7 +68,7 @@ func decodeField(name string, raw json.RawMessage, into any) error {
 	} else if json.Unmarshal(loosened(raw), into) == nil {
 		return nil
 	}
-	return fmt.Errorf("%q must be %s, not %s", name, typeName(mismatch.Type), clip(mismatch.Value, 40))
+	return fmt.Errorf("%q must be %s, not %s", name, typeName(mismatch.Type), cut.Short(mismatch.Value, 40))
 }
 
 // loosened unquotes a string and drops a whole number's fraction.

@@ -8,6 +8,8 @@ import (
 	"unicode"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/brood/brood/internal/cut"
 )
 
 // A Display is how a call is shown to the person.
@@ -72,8 +74,8 @@ func shortPath(path string) string {
 
 // headline makes one short line of any text.
 func headline(text string) string {
-	words := strings.FieldsFunc(validText(clip(text, 400)), func(r rune) bool {
+	words := strings.FieldsFunc(validText(cut.Short(text, 400)), func(r rune) bool {
 		return unicode.IsSpace(r) || unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r)
 	})
-	return clip(strings.Join(words, " "), 100)
+	return cut.Short(strings.Join(words, " "), 100)
 }

@@ -3,6 +3,8 @@ package tool
 import (
 	"bytes"
 	"fmt"
+
+	"github.com/brood/brood/internal/cut"
 )
 
 // maxLineBytes is how much of a line Grep shows.
@@ -99,7 +101,7 @@ func around(line []byte, at int) string {
 	if line = bytes.TrimSuffix(line, newline); len(line) <= maxLineBytes {
 		return string(line)
 	}
-	start := runeStart(line, max(0, min(at-maxLineBytes/4, len(line)-maxLineBytes)))
-	end := runeStart(line, start+maxLineBytes)
+	start := cut.Boundary(line, max(0, min(at-maxLineBytes/4, len(line)-maxLineBytes)))
+	end := cut.Boundary(line, start+maxLineBytes)
 	return fmt.Sprintf("%s [bytes %d-%d of a line of %d; Read shows more]", line[start:end], start+1, end, len(line))
 }

@@ -14,6 +14,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/brood/brood/internal/fspath"
 )
 
 // maxFileBytes is the most of a file that a tool holds in memory.
@@ -45,14 +47,7 @@ func (t target) unmoved() error {
 
 // failed words an error for the model, without repeating the path.
 func (t target) failed(verb string, err error) Result {
-	return failure("Cannot %s %s: %v.", verb, t.path, cause(err))
-}
-
-func cause(err error) error {
-	if inner, ok := errors.AsType[*fs.PathError](err); ok {
-		return inner.Err
-	}
-	return err
+	return failure("Cannot %s %s: %v.", verb, t.path, fspath.Cause(err))
 }
 
 // isEnvironment recognises the files in which Linux shows Brood's own keys (P5).

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/brood/brood/internal/cut"
 )
 
 // A fileFilter is Grep's "glob" and "type".
@@ -48,7 +50,7 @@ func newFileFilter(globs, language, root string) (f fileFilter, err error) {
 			return f, nil
 		}
 	}
-	return f, fmt.Errorf(`"type" %q is not known; use "glob", or one of: %s`, clip(language, 40), strings.Join(slices.Sorted(maps.Keys(known)), " "))
+	return f, fmt.Errorf(`"type" %q is not known; use "glob", or one of: %s`, cut.Short(language, 40), strings.Join(slices.Sorted(maps.Keys(known)), " "))
 }
 
 // splitGlobs splits at spaces and commas outside braces.

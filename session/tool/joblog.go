@@ -3,6 +3,8 @@ package tool
 import (
 	"fmt"
 	"sync"
+
+	"github.com/brood/brood/internal/cut"
 )
 
 const (
@@ -27,7 +29,7 @@ func (w *window) add(p []byte, size int) {
 }
 
 // last returns about the latest n bytes, from the start of a character.
-func (w *window) last(n int) []byte { return w.kept[runeStart(w.kept, max(0, len(w.kept)-n)):] }
+func (w *window) last(n int) []byte { return w.kept[cut.Boundary(w.kept, max(0, len(w.kept)-n)):] }
 
 // A jobLog is a job's output, read while it is written.
 type jobLog struct {
@@ -52,7 +54,7 @@ func (l *jobLog) page(offset int64) (text string, next int64) {
 		offset = first
 	}
 	rest := l.kept[offset-first:]
-	page := rest[:runeStart(rest, min(len(rest), maxOutputBytes))]
+	page := rest[:cut.Boundary(rest, min(len(rest), maxOutputBytes))]
 	text, next = text+terminalText(page), offset+int64(len(page))
 	if next < l.total {
 		text += fmt.Sprintf("\n[%d more bytes. Go on with offset %d.]", l.total-next, next)

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/brood/brood/internal/cut"
 )
 
 const (
@@ -95,7 +97,7 @@ func (e *events) endLine() {
 	case len(line) == 0:
 		return
 	case e.dropped == 0 && len(e.batch)+len(line) < maxBatchBytes:
-		e.batch = append(append(e.batch, clip(string(line), maxEventBytes)...), '\n')
+		e.batch = append(append(e.batch, cut.Short(string(line), maxEventBytes)...), '\n')
 	default:
 		e.dropped++
 		if e.allDropped++; e.allDropped == maxDroppedLines {

@@ -14,6 +14,8 @@ import (
 	"strconv"
 	"sync"
 	"time"
+
+	"github.com/brood/brood/internal/cut"
 )
 
 const (
@@ -133,7 +135,7 @@ func numberLines(r *bufio.Reader, first, limit int) (string, error) {
 		}
 		if len(out) > maxReadBytes {
 			return fmt.Sprintf("%s\n[Line %d is cut at 128 KiB: see more of it with Grep and -o, or with cut -c. Later lines start at offset %d.]",
-				out[:runeStart(out, maxReadBytes)], n, n+1), nil
+				out[:cut.Boundary(out, maxReadBytes)], n, n+1), nil
 		}
 	}
 	switch {

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/brood/brood/internal/fspath"
 )
 
 // save puts data at path, provided that the file is still old, or still absent.
@@ -67,7 +69,7 @@ func overwrite(path string, data []byte, old *original) error {
 		return errors.Join(f.Truncate(int64(len(data))), f.Sync())
 	}
 	if err = fill(data); err != nil && fill(old.encode(old.text)) != nil {
-		return fmt.Errorf("%w, and it is left half written", cause(err))
+		return fmt.Errorf("%w, and it is left half written", fspath.Cause(err))
 	}
 	return err
 }

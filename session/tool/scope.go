@@ -12,7 +12,9 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/brood/brood/session/process"
+	"github.com/brood/brood/internal/cut"
+	"github.com/brood/brood/internal/environ"
+	"github.com/brood/brood/internal/fspath"
 	"github.com/brood/brood/session/tool/search"
 )
 
@@ -94,7 +96,7 @@ func (s *scope) walk(ctx context.Context, depth int, newVisitor func() func(sear
 	env := s.workspace.environ()
 	walk := search.Walk{
 		Root: s.root.real, Named: s.named, Top: resolveLinks(s.workspace.Root), Depth: depth,
-		Getenv: func(name string) string { return process.Getenv(env, name) }, Failed: s.fail,
+		Getenv: func(name string) string { return environ.Get(env, name) }, Failed: s.fail,
 	}
 	walk.Run(ctx, func() func(search.File) {
 		visit := newVisitor()
@@ -128,7 +130,7 @@ func (s *scope) fail(rel string, err error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	example := fmt.Sprintf("%s: %v", s.shown(rel), cause(err))
+	example := fmt.Sprintf("%s: %v", s.shown(rel), fspath.Cause(err))
 	if s.failures++; s.example == "" || example < s.example {
 		s.example = example
 	}
@@ -137,7 +139,7 @@ func (s *scope) fail(rel string, err error) {
 // result adds to text what could not be searched, so that silence means absence.
 func (s *scope) result(text string, fields func() Fields) Result {
 	if s.failures > 0 {
-		text += fmt.Sprintf("\n[%s could not be searched, such as %s.]", plural(s.failures, "path"), clip(s.example, maxErrorBytes))
+		text += fmt.Sprintf("\n[%s could not be searched, such as %s.]", plural(s.failures, "path"), cut.Short(s.example, maxErrorBytes))
 	}
 	return Result{Text: text, Fields: fields}
 }
@@ -145,7 +147,7 @@ func (s *scope) result(text string, fields func() Fields) Result {
 // shown gives a file's path relative to the working directory if it is below it.
 func (s *scope) shown(rel string) string {
 	path := filepath.Join(s.root.path, rel)
-	if short, ok := within(s.cwd, path); ok {
+	if short, ok := fspath.Below(s.cwd, path); ok {
 		path = short
 	}
 	if strings.ContainsAny(path, "\n\r") {

@@ -10,6 +10,8 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+
+	"github.com/brood/brood/internal/cut"
 )
 
 // A Tool is one thing that a model can call. Tools are shared and never change.
@@ -93,7 +95,7 @@ func Lookup(name string) *Tool {
 func (t *Tool) Prepare(w *Workspace, input json.RawMessage) (*Call, error) {
 	call, err := t.prepare(w, input)
 	if err != nil {
-		return nil, fmt.Errorf("invalid input for %s: %s", t.Name, clip(validText(err.Error()), maxErrorBytes))
+		return nil, fmt.Errorf("invalid input for %s: %s", t.Name, cut.Short(validText(err.Error()), maxErrorBytes))
 	}
 	run := call.Run
 	call.Run = func(ctx context.Context) Result {
@@ -110,26 +112,10 @@ func (t *Tool) Prepare(w *Workspace, input json.RawMessage) (*Call, error) {
 const maxErrorBytes = 2000
 
 func failure(format string, args ...any) Result {
-	return Result{Text: clip(fmt.Sprintf(format, args...), maxErrorBytes), IsError: true}
+	return Result{Text: cut.Short(fmt.Sprintf(format, args...), maxErrorBytes), IsError: true}
 }
 
 func validText(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
-
-// clip shortens s to about limit bytes, between characters, and marks the cut.
-func clip(s string, limit int) string {
-	if len(s) <= limit {
-		return s
-	}
-	return s[:runeStart(s, limit)] + "…"
-}
-
-// runeStart moves an offset in s back to the start of the character that it is in.
-func runeStart[T string | []byte](s T, at int) int {
-	for steps := 0; steps < 3 && at > 0 && at < len(s) && s[at]&0xC0 == 0x80; steps++ {
-		at--
-	}
-	return at
-}
 
 // plural gives "1 file" or "2 files".
 func plural(n int, noun string) string {

@@ -9,6 +9,8 @@ import (
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"go.uber.org/goleak"
+
+	"github.com/brood/brood/internal/fspath"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -131,7 +133,7 @@ func FuzzInput(f *testing.F) {
 			return
 		}
 		for _, path := range append(call.Reads, call.Writes...) {
-			if _, inside := within(w.Root, path); !inside {
+			if _, inside := fspath.Below(w.Root, path); !inside {
 				return
 			}
 		}

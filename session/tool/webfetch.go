@@ -20,7 +20,8 @@ import (
 	"golang.org/x/net/html/charset"
 	"golang.org/x/net/http/httpproxy"
 
-	"github.com/brood/brood/session/process"
+	"github.com/brood/brood/internal/cut"
+	"github.com/brood/brood/internal/environ"
 	"github.com/brood/brood/session/tool/webtext"
 )
 
@@ -70,7 +71,7 @@ func prepareWebFetch(w *Workspace, input json.RawMessage) (*Call, error) {
 			err = inner.Err
 		}
 		if err != nil {
-			return failure("Cannot fetch %s: %v.", clip(address.String(), 200), err)
+			return failure("Cannot fetch %s: %v.", cut.Short(address.String(), 200), err)
 		}
 		return result
 	}}, nil
@@ -91,7 +92,7 @@ func fetch(ctx context.Context, env []string, address *url.URL, offset int) (Res
 	defer response.Body.Close()
 	if to, err := response.Location(); err == nil && response.StatusCode/100 == 3 {
 		return Result{Text: fmt.Sprintf("The page redirects to another site (HTTP %d). To follow it, call WebFetch with: %s",
-			response.StatusCode, clip(to.String(), maxURLBytes))}, nil
+			response.StatusCode, cut.Short(to.String(), maxURLBytes))}, nil
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxFetchBytes+1))
 	if err != nil {
@@ -102,7 +103,7 @@ func fetch(ctx context.Context, env []string, address *url.URL, offset int) (Res
 		return failure("HTTP %s\n%s", response.Status, text), nil
 	}
 	if imageType(body) != "" {
-		return readImage(bytes.NewReader(body), clip(address.String(), 200))
+		return readImage(bytes.NewReader(body), cut.Short(address.String(), 200))
 	}
 	text, err := bodyText(response, body)
 	if len(body) > maxFetchBytes {
@@ -123,9 +124,9 @@ func bodyText(response *http.Response, body []byte) (string, error) {
 	}
 	mediaType, _, _ := mime.ParseMediaType(contentType)
 	if isBinary(body) || mediaType == "application/pdf" {
-		return "", fmt.Errorf("it is not text but %s; download it with a command", clip(mediaType, 80))
+		return "", fmt.Errorf("it is not text but %s; download it with a command", cut.Short(mediaType, 80))
 	}
-	if !utf8.Valid(body[:runeStart(body, min(len(body), maxFetchBytes))]) {
+	if !utf8.Valid(body[:cut.Boundary(body, min(len(body), maxFetchBytes))]) {
 		encoding, _, _ := charset.DetermineEncoding(body, contentType)
 		body, _ = encoding.NewDecoder().Bytes(body) // it replaces what it cannot decode
 	}
@@ -143,20 +144,20 @@ func pageOf(text string, offset int) string {
 	case offset >= len(text):
 		return fmt.Sprintf("[The page ends at offset %d.]", len(text))
 	}
-	start := runeStart(text, offset)
+	start := cut.Boundary(text, offset)
 	if len(text)-start <= maxPageBytes {
 		return text[start:]
 	}
-	end := runeStart(text, start+maxPageBytes)
+	end := cut.Boundary(text, start+maxPageBytes)
 	return fmt.Sprintf("%s\n[Cut here, of %d bytes. Go on with offset %d.]", text[start:end], len(text), end)
 }
 
 func webClient(env []string) *http.Client {
 	getenv := func(name string) string {
-		if value := process.Getenv(env, name); value != "" {
+		if value := environ.Get(env, name); value != "" {
 			return value
 		}
-		return process.Getenv(env, strings.ToLower(name))
+		return environ.Get(env, strings.ToLower(name))
 	}
 	proxy := (&httpproxy.Config{HTTPProxy: getenv("HTTP_PROXY"), HTTPSProxy: getenv("HTTPS_PROXY"), NoProxy: getenv("NO_PROXY")}).ProxyFunc()
 	return &http.Client{

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/brood/brood/internal/environ"
+	"github.com/brood/brood/internal/fspath"
 	"github.com/brood/brood/session/process"
 )
 
@@ -74,7 +76,7 @@ func (w *Workspace) moveTo(dir string) (inside bool) {
 	defer w.mu.Unlock()
 	w.cwd, dir = "", resolveLinks(dir)
 	for _, root := range append([]string{w.Root}, w.Dirs...) {
-		if rel, ok := within(resolveLinks(root), dir); ok {
+		if rel, ok := fspath.Below(resolveLinks(root), dir); ok {
 			w.cwd = filepath.Join(root, rel)
 			return true
 		}
@@ -119,10 +121,10 @@ func (w *Workspace) recall(realPath string) string {
 
 func (w *Workspace) home() string {
 	env := w.environ()
-	if home := process.Getenv(env, "HOME"); filepath.IsAbs(home) {
+	if home := environ.Get(env, "HOME"); filepath.IsAbs(home) {
 		return home
 	}
-	return process.Getenv(env, "USERPROFILE")
+	return environ.Get(env, "USERPROFILE")
 }
 
 const maxPathBytes = 4096
@@ -139,7 +141,7 @@ func (w *Workspace) absolute(field, path string) (string, error) {
 	case (path == "~" || strings.HasPrefix(path, "~/")) && w.home() != "":
 		return filepath.Join(w.home(), path[1:]), nil
 	}
-	if path = nativePath(path); filepath.IsAbs(path) {
+	if path = fspath.Native(path); filepath.IsAbs(path) {
 		return filepath.Clean(path), nil
 	}
 	return filepath.Join(w.Cwd(), path), nil

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/brood/brood/internal/cut"
 	"github.com/brood/brood/rpc"
 	"github.com/brood/brood/rpc/protocol"
 )
@@ -148,11 +149,11 @@ func tail(text string, size int) string {
 	if len(text) <= size {
 		return text
 	}
-	text = text[len(text)-size:]
+	text = cut.Tail(text, size)
 	if _, lines, found := strings.Cut(text, "\n"); found {
 		return lines
 	}
-	return strings.ToValidUTF8(text, "")
+	return text
 }
 
 func (b *Board) status(f Frame, active int) string {
