@@ -97,7 +97,7 @@ func (r *run) Order(call transcript.Block) loop.Order {
 	if b, ok := builtinTool(call.Name); ok {
 		return b.order
 	}
-	if t := tool.Lookup(call.Name); t != nil && t.Concurrent || t == nil && r.externalReads(call.Name) {
+	if t := tool.Lookup(call.Name); t != nil && t.Concurrent || t == nil && r.outsideReads(call.Name) {
 		return loop.Reading
 	}
 	return loop.Alone
@@ -191,7 +191,7 @@ func (r *run) prepareByName(call transcript.Block) (*action, error) {
 	}
 	t := tool.Lookup(call.Name)
 	if t == nil {
-		return r.prepareExternal(call)
+		return r.prepareOutside(call)
 	}
 	c, err := t.Prepare(r.workspace, call.Input)
 	if err == nil && c.Background {

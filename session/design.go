@@ -2,7 +2,6 @@ package session
 
 import (
 	"context"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -10,7 +9,6 @@ import (
 	"github.com/brood/brood/session/prompt"
 	"github.com/brood/brood/session/provider"
 	"github.com/brood/brood/session/tool"
-	"github.com/brood/brood/session/transcript"
 )
 
 // design works out a new session's tools, ceiling and system prompt from its
@@ -72,9 +70,9 @@ func (r *run) chooseTools(ctx context.Context) (*provider.Prefix, error) {
 		tools = append(tools, provider.Tool{Name: t.Name, Description: t.Description, Schema: t.Schema})
 	}
 	tools = append(tools, prompt.TodoWrite(), prompt.Skill())
-	external, fingerprints := r.externalTools(ctx)
+	outside, fingerprints := r.outsideTools(ctx)
 	if !limit.ReadOnly {
-		tools = append(tools, external...)
+		tools = append(tools, outside...)
 	}
 	shared := len(tools)
 	tools = append(tools, r.roleTools()...)
@@ -171,27 +169,4 @@ func (r *run) noteInstructions(paths []string) {
 			r.c.mu.Unlock()
 		}
 	}
-}
-
-// maxOutputRetries is how many more tries a reply gets to satisfy outputSchema (R9).
-const maxOutputRetries = 2
-
-func (s *session) checkSchema(reply *transcript.Entry) error {
-	if s.Ceiling.OutputSchema == nil {
-		return nil
-	}
-	_, err := catalog.CheckOutput(s.Ceiling.OutputSchema, reply.Text())
-	return err
-}
-
-// checkOutput reports whether the run goes on, because its last reply must be mended.
-func (r *run) checkOutput(reply *transcript.Entry) (more bool, err error) {
-	problem := r.s.checkSchema(reply)
-	if problem == nil {
-		return false, nil
-	}
-	if r.retries++; r.retries > maxOutputRetries {
-		return false, fmt.Errorf("its reply did not satisfy its outputSchema in %d tries: %w", r.retries, problem)
-	}
-	return true, r.tell("Reply again, with only the JSON value, since " + problem.Error())
 }

@@ -107,7 +107,7 @@ func (e *Engine) List(cwd, cursor string, limit int) (page []Listing, next strin
 	if err != nil {
 		return nil, "", err
 	}
-	if real, err := canonical(cwd); err == nil {
+	if real, err := workingDir(cwd); err == nil {
 		cwd = real
 	}
 	headers, next, err := st.List(cwd, cursor, max(limit, 1))

@@ -49,7 +49,7 @@ type ClientTool struct {
 // Create starts a conversation. Empty settings take their defaults. It works
 // with no provider connected; the first message then says what to set.
 func (e *Engine) Create(settings Settings, client Client) (*Conversation, error) {
-	cwd, err := canonical(settings.Cwd)
+	cwd, err := workingDir(settings.Cwd)
 	if err != nil {
 		return nil, err
 	}
@@ -151,8 +151,8 @@ func (c *Conversation) greet(cat *catalog.Catalog) {
 	c.sessionStartHooks(cat)
 }
 
-// canonical returns a folder's absolute path, with links resolved (S6).
-func canonical(dir string) (string, error) {
+// workingDir returns a folder's absolute path, with links resolved (S6).
+func workingDir(dir string) (string, error) {
 	if !filepath.IsAbs(dir) {
 		return "", fmt.Errorf("the working directory %q is not an absolute path", dir)
 	}

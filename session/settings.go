@@ -18,7 +18,7 @@ import (
 
 // Catalog returns the source of a folder's catalog, as a client would have it (A1).
 func (e *Engine) Catalog(cwd string, client Client) *catalog.Source {
-	if real, err := canonical(cwd); err == nil {
+	if real, err := workingDir(cwd); err == nil {
 		cwd = real
 	}
 	return e.source(cwd, &client)

@@ -41,7 +41,7 @@ func (r *run) topics() []topic {
 			mode.text += prompt.PlanExit
 		}
 	}
-	topics := append([]topic{mode}, r.externalTopics()...)
+	topics := append([]topic{mode}, r.outsideTopics()...)
 	if r.steps > 0 && !r.compacted {
 		return topics
 	}

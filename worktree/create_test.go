@@ -395,7 +395,7 @@ func TestW3_AnIDIsNeverAPath(t *testing.T) {
 	}
 	write(r.m.Path("taken"), "mine", "x")
 	_, err := r.m.Begin(t.Context(), r.spec("taken"))
-	refused(t, err, WouldClobber)
+	refused(t, err, WouldOverwrite)
 	equal(t, read(r.m.Path("taken"), "mine"), "x")
 }
 

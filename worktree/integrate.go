@@ -195,7 +195,7 @@ func (u *update) checkOverwrites() error {
 		return nil
 	}
 	slices.Sort(inTheWay)
-	return refuse(WouldClobber, "Untracked or ignored files in the parent would be overwritten", "Move them away, then try again.", slices.Compact(inTheWay)...)
+	return refuse(WouldOverwrite, "Untracked or ignored files in the parent would be overwritten", "Move them away, then try again.", slices.Compact(inTheWay)...)
 }
 
 func sameFile(a, b string) bool {

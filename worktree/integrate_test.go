@@ -120,11 +120,11 @@ func TestW11_ARefusalLeavesTheParentAsItWas(t *testing.T) {
 		"merge under way":   {ParentBusy, "MERGE_HEAD", gits("switch -qc side", "commit -q --allow-empty -m side", "switch -q main", "merge -q --no-ff --no-commit side")},
 		"rebase under way":  {ParentBusy, "rebase-merge", inParent(".git/rebase-merge/onto", "")},
 		"conflict":          {Conflict, "b.txt", func(r *repo, _ *Approval) { r.commit("b.txt", "parent\n") }},
-		"untracked file":    {WouldClobber, "new/file", inParent("new/file", "mine")},
-		"ignored file":      {WouldClobber, ".env", inParent(".env", "KEY=mine")},
-		"file for a folder": {WouldClobber, "new", inParent("new", "mine")},
-		"link for a folder": {WouldClobber, "new", inParent("new", "-> src")},
-		"folder for a file": {WouldClobber, "z.bin/x.log", inParent("z.bin/x.log", "mine")},
+		"untracked file":    {WouldOverwrite, "new/file", inParent("new/file", "mine")},
+		"ignored file":      {WouldOverwrite, ".env", inParent(".env", "KEY=mine")},
+		"file for a folder": {WouldOverwrite, "new", inParent("new", "mine")},
+		"link for a folder": {WouldOverwrite, "new", inParent("new", "-> src")},
+		"folder for a file": {WouldOverwrite, "z.bin/x.log", inParent("z.bin/x.log", "mine")},
 		"index lock":        {Locked, "index.lock", inParent(".git/index.lock", "")},
 		"branch lock":       {Locked, "main.lock", inParent(".git/refs/heads/main.lock", "")},
 		"HEAD lock":         {Locked, "HEAD.lock", inParent(".git/HEAD.lock", "")},
@@ -167,7 +167,7 @@ func TestW11_W12_WhatChangesDuringAHookIsNotLost(t *testing.T) {
 	refused(t, err, ParentBusy)
 	equal(t, r.git("log", "-1", "--format=%s"), "meanwhile")
 	_, err = during("echo mine > new")
-	refused(t, err, WouldClobber, "new")
+	refused(t, err, WouldOverwrite, "new")
 	write(r.dir, "new", "<none>")
 	contains(t, must(during("echo late > "+path+"/late")).Note, "kept")
 	equal(t, []string{read(r.dir, "new"), read(path, "late")}, []string{"child", "late\n"})
@@ -222,7 +222,7 @@ func TestW13_ChosenFilesAreAppliedBesideLocalEdits(t *testing.T) {
 	r.git("add", "staged")
 
 	want := r.state()
-	for path, reason := range map[string]Reason{"b.txt": DirtyParent, "src/c.txt": Conflict, "taken": WouldClobber, ".gitignore": Invalid} {
+	for path, reason := range map[string]Reason{"b.txt": DirtyParent, "src/c.txt": Conflict, "taken": WouldOverwrite, ".gitignore": Invalid} {
 		_, err := r.m.Apply(t.Context(), "child", a, []string{"a.txt", path})
 		refused(t, err, reason, path)
 		same(t, r.state(), want)

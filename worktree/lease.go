@@ -109,7 +109,7 @@ func (l *Lease) reserveNew(ctx context.Context, cwd string) (r *record, err erro
 		return nil, err
 	}
 	if path := m.Path(s.ID); !gone(path) {
-		return nil, refuse(WouldClobber, "A folder that Brood has no record of is where the worktree belongs", "Move it away and try again.", path)
+		return nil, refuse(WouldOverwrite, "A folder that Brood has no record of is where the worktree belongs", "Move it away and try again.", path)
 	}
 	branch := branchName(s.Task)
 	r = &record{

@@ -77,7 +77,7 @@ func TestBashKeepsItsFolderInsideTheWorkspace(t *testing.T) {
 func TestP5_CommandsSeeOnlyTheWorkspacesEnvironment(t *testing.T) {
 	t.Setenv("ANTHROPIC_API_KEY", "dummy")
 	w := workspace(t)
-	w.AddEnv("ADDED=yes")
+	w.Env = append(w.Env, "ADDED=yes")
 	equal(t, ok(t, bash(t, w, `echo "$ANTHROPIC_API_KEY/$ADDED"`)), "/yes")
 }
 

@@ -93,7 +93,7 @@ func (*scope) survive(report func(error)) {
 
 // walk visits the scope's files and then puts the hits in order of path.
 func (s *scope) walk(ctx context.Context, depth int, newVisitor func() func(search.File)) {
-	env := s.workspace.environ()
+	env := s.workspace.Env
 	walk := search.Walk{
 		Root: s.root.real, Named: s.named, Top: resolveLinks(s.workspace.Root), Depth: depth,
 		Getenv: func(name string) string { return environ.Get(env, name) }, Failed: s.fail,

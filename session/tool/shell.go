@@ -8,12 +8,16 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/brood/brood/session/process"
 )
+
+const onWindows = runtime.GOOS == "windows"
 
 const (
 	maxCommandBytes = 1 << 20
@@ -53,7 +57,7 @@ func newShell(w *Workspace, dir, command string, trackDir bool) (*shell, error) 
 			script, pwd, quote(filepath.ToSlash(s.dirFile)))
 	}
 	// No one is there to close an editor or type a password.
-	env := append(w.environ(), "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0")
+	env := append(slices.Clip(w.Env), "GIT_EDITOR=true", "GIT_TERMINAL_PROMPT=0")
 	var err error
 	if s.Cmd, err = process.Script(env, dir, script); err != nil {
 		s.cleanUp()

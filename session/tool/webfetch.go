@@ -66,7 +66,7 @@ func prepareWebFetch(w *Workspace, input json.RawMessage) (*Call, error) {
 		return nil, err
 	}
 	return &Call{URL: address.String(), Run: func(ctx context.Context) Result {
-		result, err := fetch(ctx, w.environ(), address, in.Offset)
+		result, err := fetch(ctx, w.Env, address, in.Offset)
 		if inner, ok := errors.AsType[*url.Error](err); ok {
 			err = inner.Err
 		}

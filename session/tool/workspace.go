@@ -5,7 +5,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 
@@ -29,10 +28,9 @@ type Workspace struct {
 
 	processes process.Group
 
-	mu    sync.Mutex
-	cwd   string // empty for Root
-	added []string
-	seen  map[string]string
+	mu   sync.Mutex
+	cwd  string // empty for Root
+	seen map[string]string
 }
 
 // State is what a workspace has learned. Its JSON form may be stored.
@@ -84,19 +82,6 @@ func (w *Workspace) moveTo(dir string) (inside bool) {
 	return false
 }
 
-// AddEnv sets NAME=value entries for later commands.
-func (w *Workspace) AddEnv(entries ...string) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.added = append(w.added, entries...)
-}
-
-func (w *Workspace) environ() []string {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return slices.Concat(w.Env, w.added)
-}
-
 // EndProcesses ends every process that the workspace's commands and jobs have
 // started, and returns once they are gone. The workspace can be used again.
 func (w *Workspace) EndProcesses() { w.processes.End() }
@@ -120,7 +105,7 @@ func (w *Workspace) recall(realPath string) string {
 }
 
 func (w *Workspace) home() string {
-	env := w.environ()
+	env := w.Env
 	if home := environ.Get(env, "HOME"); filepath.IsAbs(home) {
 		return home
 	}

@@ -112,8 +112,8 @@ func (r *run) currentServers() []server {
 // maxOutsideTools keeps a tool list within the 128 that OpenAI takes. The root reaches the rest through UseTool.
 const maxOutsideTools = 100
 
-// externalTools returns the MCP and client tools for a new session, and their fingerprints (H6).
-func (r *run) externalTools(ctx context.Context) (tools []provider.Tool, fingerprints map[string]string) {
+// outsideTools returns the MCP and client tools for a new session, and their fingerprints (H6).
+func (r *run) outsideTools(ctx context.Context) (tools []provider.Tool, fingerprints map[string]string) {
 	if r.ceiling.ReadOnly {
 		return nil, nil
 	}
@@ -155,9 +155,9 @@ func (r *run) takesLateTools() bool {
 	return ok
 }
 
-// externalTopics gives servers' instructions, and announces tools that have appeared
+// outsideTopics gives servers' instructions, and announces tools that have appeared
 // since the prefix was fixed (C1). It is called at every step.
-func (r *run) externalTopics() (topics []topic) {
+func (r *run) outsideTopics() (topics []topic) {
 	const replaces = "This replaces the earlier note:\n"
 	if tools := r.clientTools(); tools != nil {
 		topics = append(topics, topic{name: "client", text: r.announcement("The editor", tools), preface: replaces, gone: "The editor's announced tools are gone."})
@@ -211,8 +211,8 @@ func (t outsideTool) definition() string {
 	return fmt.Sprintf("- %s: %s\n  Input schema: %s", t.Name, t.Description, t.Schema)
 }
 
-// externalReads reports whether a tool may run beside other reads (S8).
-func (r *run) externalReads(name string) bool {
+// outsideReads reports whether a tool may run beside other reads (S8).
+func (r *run) outsideReads(name string) bool {
 	t, _ := r.outside(name)
 	return t.readOnly
 }
@@ -276,7 +276,7 @@ func (r *run) checkOutside(ctx context.Context, name string) error {
 	return fmt.Errorf("%s has changed since this session was given it, so it is refused. Go on without it, and say so in your report", name)
 }
 
-func (r *run) prepareExternal(call transcript.Block) (*action, error) {
+func (r *run) prepareOutside(call transcript.Block) (*action, error) {
 	t, ok := r.outside(call.Name)
 	if !ok {
 		return nil, fmt.Errorf("%s is not connected to this session. Go on without it", call.Name)
