@@ -130,22 +130,3 @@ func TestH5_AForkedSkillThatFailsIsAFailedTurn(t *testing.T) {
 	wantIn(t, (<-sent.Done).Error, "/audit did not finish", "No credit.")
 	s.quiet()
 }
-
-func TestH4_A12_AnIsolatedChildsSkillsSeeItsWorktreeAndItsMemoryOutlastsIt(t *testing.T) {
-	c := newCheckout(t)
-	c.settings.Mode, c.client.Headless = "default", true
-	c.install("worker", "isolation: worktree", "memory: project")
-	c.teach("where", "", "Work in ${CLAUDE_PROJECT_DIR}.")
-	c.commitAll()
-	notes := filepath.Join(c.dir, ".claude/agent-memory/worker/MEMORY.md")
-	c.queue("ada", useSkill("where", ""), writingFile(notes, "Noted."))
-	c.begin()
-	c.call(isolatedTask("ada", false))
-
-	_, worktree := c.child(1)
-	results := strings.Join(c.results(1), "\n")
-	wantIn(t, results, "Work in "+worktree+".")
-	if text, _ := os.ReadFile(notes); string(text) != "Noted." {
-		t.Errorf("the memory holds %q after:\n%s", text, results)
-	}
-}

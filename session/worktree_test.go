@@ -399,3 +399,22 @@ func TestW8_ReadersHearOfEditsAndOfRemovalsElsewhere(t *testing.T) {
 	must(t, err)
 	c.until("news of the removal", func(s session.Snapshot) bool { return s.Sessions[1].Branch == "" })
 }
+
+func TestH4_A12_AnIsolatedChildsSkillsSeeItsWorktreeAndItsMemoryOutlastsIt(t *testing.T) {
+	c := newCheckout(t)
+	c.settings.Mode, c.client.Headless = "default", true
+	c.install("worker", "isolation: worktree", "memory: project")
+	c.teach("where", "", "Work in ${CLAUDE_PROJECT_DIR}.")
+	c.commitAll()
+	notes := filepath.Join(c.dir, ".claude/agent-memory/worker/MEMORY.md")
+	c.queue("ada", useSkill("where", ""), writingFile(notes, "Noted."))
+	c.begin()
+	c.call(isolatedTask("ada", false))
+
+	_, worktree := c.child(1)
+	results := strings.Join(c.results(1), "\n")
+	wantIn(t, results, "Work in "+worktree+".")
+	if text, _ := os.ReadFile(notes); string(text) != "Noted." {
+		t.Errorf("the memory holds %q after:\n%s", text, results)
+	}
+}
