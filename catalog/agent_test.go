@@ -96,7 +96,7 @@ func TestA6_ForkAndGeneralPurposeCannotBeRedefined(t *testing.T) {
 	m := newMachine(t, "home/.claude/agents/a.md", agentText("Fork"), "home/.claude/agents/b.md", agentText("general-purpose"))
 	c := m.load()
 	equal(t, "listed", ownAgents(c), []string{"Fork"})
-	equal(t, "reachable", []any{c.Agent("Fork") != nil, strings.Contains(c.Directory(nil), "Fork"), len(c.Mentions("@Fork"))}, []any{false, false, 0})
+	equal(t, "reachable", []any{c.Agent("Fork") != nil, strings.Contains(c.Directory(nil, someTools), "Fork"), len(c.Mentions("@Fork"))}, []any{false, false, 0})
 	m.wantDiagnostics(c.Diagnostics, "home/.claude/agents/a.md:2: no task goes", "home/.claude/agents/b.md:2: choose another name")
 }
 
@@ -202,4 +202,14 @@ func TestA12_MemoryIsBoundedAndStaysInItsFolder(t *testing.T) {
 			t.Errorf("%s followed a link: %s %s", name, dir, text)
 		}
 	}
+}
+
+func TestA8_A10_TheDirectoryNamesOnlyToolsThatExist(t *testing.T) {
+	c := newMachine(t,
+		"repo/.claude/agents/a.md", agentText("a", "tools: read, WebSearch, Task(b), mcp__docs", "disallowedTools: NotebookEdit"),
+		"repo/.claude/agents/b.md", agentText("b", "tools: WebSearch"),
+		"repo/.claude/agents/c.md", agentText("c", "disallowedTools: WebSearch, Bash"),
+	).load()
+	wantIn(t, c.Directory(nil, someTools),
+		"About a. (read, Task(b), mcp__docs)\n", "About b. (cannot start: none of its tools exists here)\n", "About c. (all tools except Bash)\n")
 }

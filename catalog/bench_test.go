@@ -35,13 +35,13 @@ func crowd(t testing.TB, s shape) *machine {
 func TestA10_AThousandAgentsFitThePromptAndEachIsReachable(t *testing.T) {
 	m := crowd(t, usual).write("repo/.claude/agents/a.md", agentText("zz-ours", "tools: Read"))
 	c := m.load()
-	directory := c.Directory(nil)
+	directory := c.Directory(nil, someTools)
 	if len(directory) > 16_000 {
 		t.Errorf("the directory has %d bytes", len(directory))
 	}
 	wantIn(t, directory, "- Explore: ", "- zz-ours: About zz-ours. (Read)", "To search all agents")
 	for _, i := range []int{0, 500, 999} {
-		answer := c.UnknownAgent(fmt.Sprintf("topic%dx", i), nil).Error()
+		answer := c.UnknownAgent(fmt.Sprintf("topic%dx", i), nil, someTools).Error()
 		wantIn(t, answer, fmt.Sprintf(":\n- specialist-%d: ", i))
 		equal(t, "the answer is bounded", len(answer) < 5000, true)
 	}
@@ -64,7 +64,7 @@ func BenchmarkThousandAgents(b *testing.B) {
 
 func benchmarkLoading(b *testing.B, m *machine) {
 	source := NewSource(m.Options)
-	directory := source.Current().Directory(nil)
+	directory := source.Current().Directory(nil, someTools)
 	var reading, loading, checking time.Duration
 	timed := func(total *time.Duration, f func()) {
 		start := time.Now()

@@ -13,18 +13,25 @@ func (c *Catalog) Reachable(a *Agent, permitted func(*Agent) bool) bool {
 	return !a.reserved() && !c.Settings.Agents[a.RuleName()].NoDelegation && (permitted == nil || permitted(a))
 }
 
-func (c *Catalog) agentEntries(permitted func(*Agent) bool) []listed {
+func (c *Catalog) agentEntries(permitted func(*Agent) bool, tools []string) []listed {
 	var entries []listed
 	for _, a := range c.Agents {
 		if a.Name != Claude && c.Reachable(a, permitted) {
-			entries = append(entries, listed{a.Name, a.Description, a.ToolNote(), a.Origin.Scope})
+			entries = append(entries, listed{a.Name, a.Description, a.ToolNote(tools), a.Origin.Scope})
 		}
 	}
 	return entries
 }
 
-// ToolNote sums up the agent's tools in a short line.
-func (a *Agent) ToolNote() string {
+// ToolNote sums up the agent's tools in a short line. It passes over names that match none of the
+// existing tools (A8), but not those of MCP servers, which may connect later.
+func (a *Agent) ToolNote(existing []string) string {
+	known := func(entries []string) []string {
+		return slices.DeleteFunc(slices.Clone(entries), func(entry string) bool {
+			named := func(tool string) bool { return NamesTool([]string{entry}, tool) }
+			return !strings.HasPrefix(entry, "mcp__") && !slices.ContainsFunc(existing, named)
+		})
+	}
 	note := "all tools"
 	switch {
 	case a.General():
@@ -32,12 +39,12 @@ func (a *Agent) ToolNote() string {
 	case a.ReadOnly && a.Origin.Scope == BuiltIn:
 		return "read-only: Read, Glob, Grep, Bash, WebFetch"
 	case len(a.Tools) > 0 && !slices.Contains(a.Tools, "*"):
-		note = clip(strings.Join(a.Tools, ", "), 160)
+		note = cmp.Or(clip(strings.Join(known(a.Tools), ", "), 160), "cannot start: none of its tools exists here")
 	case a.Tools != nil && len(a.Tools) == 0:
 		note = "no tools"
 	}
-	if len(a.DisallowedTools) > 0 {
-		note += " except " + clip(strings.Join(a.DisallowedTools, ", "), 80)
+	if except := known(a.DisallowedTools); len(except) > 0 {
+		note += " except " + clip(strings.Join(except, ", "), 80)
 	}
 	if a.ReadOnly {
 		note = "read-only: " + note
@@ -49,8 +56,9 @@ func (a *Agent) ToolNote() string {
 }
 
 // Directory is the prompt's "# Agent directory" of Reachable agents (A10), or "" if there are none.
-func (c *Catalog) Directory(permitted func(*Agent) bool) string {
-	entries := c.agentEntries(permitted)
+// tools are those that exist, as for ToolNote.
+func (c *Catalog) Directory(permitted func(*Agent) bool, tools []string) string {
+	entries := c.agentEntries(permitted, tools)
 	if len(entries) == 0 {
 		return ""
 	}
@@ -60,10 +68,10 @@ func (c *Catalog) Directory(permitted func(*Agent) bool) string {
 
 // UnknownAgent refuses a subagent_type with the list (S3). The list is bounded and led by the best matches,
 // which is how a model finds an agent that the directory had no room for.
-func (c *Catalog) UnknownAgent(name string, permitted func(*Agent) bool) error {
+func (c *Catalog) UnknownAgent(name string, permitted func(*Agent) bool, tools []string) error {
 	why := fmt.Sprintf("no agent is named %q", clip(name, 256))
 	if a := c.Agent(name); a != nil {
 		why = fmt.Sprintf("the person's settings, or your own agent's tools, let no task go to %s", a.Name)
 	}
-	return fmt.Errorf("%s, so nothing started. The agents that you can use:\n%s", why, cmp.Or(search(c.agentEntries(permitted), name), "none"))
+	return fmt.Errorf("%s, so nothing started. The agents that you can use:\n%s", why, cmp.Or(search(c.agentEntries(permitted, tools), name), "none"))
 }

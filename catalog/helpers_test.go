@@ -108,3 +108,5 @@ func wantIn(t testing.TB, text string, parts ...string) {
 		}
 	}
 }
+
+var someTools = []string{"Read", "Write", "Edit", "Glob", "Grep", "Bash", "WebFetch", "Agent"}

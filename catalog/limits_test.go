@@ -90,7 +90,7 @@ func TestLimitsOfTheListsInThePrompt(t *testing.T) {
 		m.write("repo/.claude/agents/"+name+".md", agentText(name), "repo/.claude/commands/"+name+".md", "Does it.")
 	}
 	c := m.load()
-	for budget, list := range map[int]string{12 << 10: c.Directory(nil), 8 << 10: c.SkillListing(nil)} {
+	for budget, list := range map[int]string{12 << 10: c.Directory(nil, someTools), 8 << 10: c.SkillListing(nil)} {
 		if wantIn(t, list, "To search all"); len(list) > budget*4/3 {
 			t.Errorf("a list with a budget of %d bytes has %d", budget, len(list))
 		}

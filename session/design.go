@@ -145,7 +145,7 @@ func (r *run) catalogTopics() []topic {
 		topics = append(topics, topic{name: "skills", text: r.catalog.SkillListing(r.mayUse), preface: replaces, gone: "There are no skills any more."})
 	}
 	if _, ok := r.ceiling.Tools["Agent"]; ok {
-		topics = append(topics, topic{name: "agents", text: r.catalog.Directory(r.mayStart), preface: replaces, gone: "No agent type can be started any more."})
+		topics = append(topics, topic{name: "agents", text: r.catalog.Directory(r.mayStart, r.c.client.Load().toolNames()), preface: replaces, gone: "No agent type can be started any more."})
 	}
 	return topics
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tidwall/gjson"
 
@@ -42,15 +43,31 @@ func (client *Client) check() error {
 
 const useTool = "UseTool"
 
-func isOwnTool(name string) bool {
-	_, builtin := builtinTool(name)
-	return builtin || tool.Lookup(name) != nil || name == useTool
+func isOwnTool(name string) bool { return slices.Contains(OwnTools(), name) }
+
+// OwnTools returns the names of all of Brood's tools. The caller does not change them.
+var OwnTools = sync.OnceValue(func() (names []string) {
+	for _, t := range tool.All() {
+		names = append(names, t.Name)
+	}
+	for _, t := range append(prompt.WorktreeTools(), prompt.Agent(false), prompt.SendMessage(), prompt.TaskStop(), prompt.Jobs(),
+		prompt.TodoWrite(), prompt.AskUserQuestion(), prompt.ExitPlanMode(), prompt.Skill(), prompt.UseTool()) {
+		names = append(names, t.Name)
+	}
+	return slices.Clip(names)
+})
+
+// toolNames lists Brood's tools and this client's.
+func (client *Client) toolNames() []string {
+	names := OwnTools()
+	for _, t := range client.Tools {
+		names = append(names, t.Name)
+	}
+	return names
 }
 
 // knows reports whether a tool is Brood's or this client's.
-func (client *Client) knows(name string) bool {
-	return isOwnTool(name) || slices.ContainsFunc(client.Tools, func(t ClientTool) bool { return t.Name == name })
-}
+func (client *Client) knows(name string) bool { return slices.Contains(client.toolNames(), name) }
 
 // An outsideTool is the client's or an MCP server's.
 type outsideTool struct {

@@ -102,7 +102,7 @@ func (r *run) planChild(cat *catalog.Catalog, in *agentInput) (record, error) {
 	}
 	agent := cat.Agent(in.Type)
 	if agent == nil || !cat.Reachable(agent, r.mayStart) {
-		return record{}, cat.UnknownAgent(in.Type, r.mayStart)
+		return record{}, cat.UnknownAgent(in.Type, r.mayStart, r.c.client.Load().toolNames())
 	}
 	child := record{Type: agent.RuleName(), Agent: agent.Name, Isolated: agent.Worktree}
 	choice := cat.Settings.Agents[agent.RuleName()]

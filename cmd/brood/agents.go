@@ -11,6 +11,7 @@ import (
 
 	"github.com/brood/brood/catalog"
 	"github.com/brood/brood/cmd/brood/terminal"
+	"github.com/brood/brood/session"
 )
 
 func (a *app) agentsCommand() *cobra.Command {
@@ -56,7 +57,7 @@ func printAgents(out io.Writer, c *catalog.Catalog) error {
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "NAME\tSOURCE\tMODEL\tTOOLS")
 	for _, a := range c.Agents {
-		tools := a.ToolNote()
+		tools := a.ToolNote(session.OwnTools())
 		if !c.Reachable(a, nil) {
 			tools += " (takes no tasks)"
 		}
