@@ -169,7 +169,7 @@ func (w Worktree) Apply(ctx context.Context, a worktree.Approval, paths []string
 	if err := checkApproval(a); err != nil {
 		return nil, err
 	}
-	files, err := w.m.Apply(ctx, w.id, a, paths)
+	files, err := w.m.Apply(ctx, w.id, a, paths, w.c.Catalog().Current().Trusted)
 	if err == nil {
 		w.tellParent("applied these of its files to your checkout, uncommitted: " + pathList(worktree.Paths(files)))
 	}

@@ -10,8 +10,8 @@ import (
 )
 
 // Apply writes chosen files of a reviewed diff to the parent's working tree, uncommitted (W13).
-func (m *Manager) Apply(ctx context.Context, id string, a Approval, paths []string) ([]Change, error) {
-	return deliver(ctx, m, id, a, false, func(r *record, d *destination) ([]Change, error) {
+func (m *Manager) Apply(ctx context.Context, id string, a Approval, paths []string, trusted bool) ([]Change, error) {
+	return deliver(ctx, m, id, a, trusted, func(r *record, d *destination) ([]Change, error) {
 		chosen, err := d.choose(ctx, r, paths)
 		if err != nil {
 			return nil, err

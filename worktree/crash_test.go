@@ -36,7 +36,7 @@ func TestMain(m *testing.M) {
 	case "integrate":
 		must(r.integrate("child"))
 	case "apply":
-		must(r.m.Apply(ctx, "child", Approval{}, []string{"a.txt", "b.txt", "new/file"}))
+		must(r.m.Apply(ctx, "child", Approval{}, []string{"a.txt", "b.txt", "new/file"}, true))
 	case "discard":
 		must(r.m.Discard(ctx, "child"))
 	}

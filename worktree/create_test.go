@@ -508,7 +508,7 @@ func TestW4_P3_NothingOfAnUntrustedFolderRuns(t *testing.T) {
 	write(l.Path, "b.txt", "changed\n")
 	end(l)
 	r.review("child")
-	contains(t, must(r.integrate("child")).Note, "not trusted", "pre-merge-commit")
+	contains(t, must(r.m.Integrate(t.Context(), "child", Approval{}, false)).Note, "not trusted", "pre-merge-commit")
 
 	write(r.dir, ".git/info/attributes", "* filter=spy\n")
 	r.git("config", "filter.spy.smudge", r.dir+"/.git/hooks/spy")

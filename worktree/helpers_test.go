@@ -163,7 +163,7 @@ func (r *repo) review(id string) Approval {
 }
 
 func (r *repo) integrate(id string) (Integration, error) {
-	return r.m.Integrate(context.Background(), id, Approval{}, false)
+	return r.m.Integrate(context.Background(), id, Approval{}, true)
 }
 
 // contents returns the mode and bytes of all that is under dir, .git aside.

@@ -28,7 +28,7 @@ func deliver[T any](ctx context.Context, m *Manager, id string, a Approval, trus
 		if err := m.CheckGit(ctx); err != nil {
 			return none, err
 		}
-		d := &destination{trusted: trusted || r.Trusted}
+		d := &destination{trusted: trusted}
 		if d.location, err = r.target(); err != nil {
 			return none, err
 		}
@@ -68,7 +68,7 @@ func (d *destination) inspect(ctx context.Context) (err error) {
 }
 
 // Integrate merges reviewed work into the parent and removes the worktree (W10).
-// The repository's hooks run only if it is trusted, or was for the child's last run.
+// The repository's hooks run only if it is trusted now: trust can be taken back (P3).
 func (m *Manager) Integrate(ctx context.Context, id string, a Approval, trusted bool) (Integration, error) {
 	return deliver(ctx, m, id, a, trusted, func(r *record, d *destination) (none Integration, err error) {
 		if paths := d.status.paths(); len(paths) > 0 {

@@ -214,7 +214,7 @@ func TestW13_ChosenFilesAreAppliedBesideLocalEdits(t *testing.T) {
 	r := newRepo(t)
 	r.commit("old", "to be renamed\n")
 	r.work("child", "a.txt", "0\n"+tenLines, "b.txt", "child\n", "old", "<none>", "new/name", "to be renamed\n", "run", "#!/bin/sh\n", "src/c.txt", "child\n", "taken", "child")
-	_, err := r.m.Apply(t.Context(), "child", Approval{}, []string{"a.txt"})
+	_, err := r.m.Apply(t.Context(), "child", Approval{}, []string{"a.txt"}, true)
 	refused(t, err, NoReview)
 	a := r.review("child")
 	r.commit("a.txt", tenLines+"11\n", "src/c.txt", "parent\n")
@@ -223,15 +223,23 @@ func TestW13_ChosenFilesAreAppliedBesideLocalEdits(t *testing.T) {
 
 	want := r.state()
 	for path, reason := range map[string]Reason{"b.txt": DirtyParent, "src/c.txt": Conflict, "taken": WouldOverwrite, ".gitignore": Invalid} {
-		_, err := r.m.Apply(t.Context(), "child", a, []string{"a.txt", path})
+		_, err := r.m.Apply(t.Context(), "child", a, []string{"a.txt", path}, true)
 		refused(t, err, reason, path)
 		same(t, r.state(), want)
 	}
 
-	applied := must(r.m.Apply(t.Context(), "child", a, []string{"a.txt", "new/name", "run"}))
+	applied := must(r.m.Apply(t.Context(), "child", a, []string{"a.txt", "new/name", "run"}, true))
 	equal(t, summary(applied), []string{"modified a.txt", "renamed new/name", "added run"})
 	child := contents(r.m.Path("child"))
 	want["a.txt"], want["new"], want["new/name"], want["run"] = child["a.txt"]+"11\n", child["new"], child["new/name"], child["run"]
 	delete(want, "old")
 	same(t, r.state(), want)
+}
+
+func TestW10_P3_TrustThatWasTakenBackSinceTheRunLetsNoHookRun(t *testing.T) {
+	r := newRepo(t)
+	r.work("child", "new", "n")
+	write(r.dir, ".git/hooks/commit-msg", "#!/bin/sh\necho ran > "+r.home+"/ran\n")
+	contains(t, must(r.m.Integrate(t.Context(), "child", r.review("child"), false)).Note, "not trusted", "commit-msg")
+	equal(t, read(r.home, "ran"), "<none>")
 }

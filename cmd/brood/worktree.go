@@ -46,7 +46,8 @@ func (a *app) worktreeCommand() *cobra.Command {
 	add("review ID", "Print a worktree's diff, and record it as reviewed", cobra.ExactArgs(1), call.review)
 	add("integrate ID", "Merge a worktree as it was last reviewed, and remove it", cobra.ExactArgs(1), call.integrate).
 		Flags().BoolVar(&call.trust, "trust", false, "trust the folder for this merge, so that its git hooks run")
-	add("apply ID PATH...", "Write files of the last review to the working tree, uncommitted", cobra.MinimumNArgs(2), call.apply)
+	add("apply ID PATH...", "Write files of the last review to the working tree, uncommitted", cobra.MinimumNArgs(2), call.apply).
+		Flags().BoolVar(&call.trust, "trust", false, "trust the folder this once, so that its git filters run")
 	add("discard ID", "Remove a worktree, and keep its work under a ref", cobra.ExactArgs(1), call.discard)
 	return group
 }
@@ -141,10 +142,15 @@ func (c *worktreeCall) review(ctx context.Context) error {
 	return nil
 }
 
-func (c *worktreeCall) integrate(ctx context.Context) error {
+// trusted reports whether the person trusts the checkout that the worktree came from.
+func (c *worktreeCall) trusted() bool {
 	where := c.host.catalog
 	where.Cwd = cmp.Or(c.target.Origin, c.target.Parent)
-	done, err := c.Integrate(ctx, c.target.ID, worktree.Approval{}, c.trust || catalog.Load(where).Trusted)
+	return c.trust || catalog.Load(where).Trusted
+}
+
+func (c *worktreeCall) integrate(ctx context.Context) error {
+	done, err := c.Integrate(ctx, c.target.ID, worktree.Approval{}, c.trusted())
 	if err != nil {
 		return err
 	}
@@ -153,7 +159,7 @@ func (c *worktreeCall) integrate(ctx context.Context) error {
 }
 
 func (c *worktreeCall) apply(ctx context.Context) error {
-	files, err := c.Apply(ctx, c.target.ID, worktree.Approval{}, c.paths)
+	files, err := c.Apply(ctx, c.target.ID, worktree.Approval{}, c.paths, c.trusted())
 	if err != nil {
 		return err
 	}
