@@ -122,3 +122,21 @@ func TestW12_AWorktreeStaysIfItsIgnoredFilesCannotBeSalvaged(t *testing.T) {
 	}
 	equal(t, read(path, "findings.log"), "found")
 }
+
+func TestW6_W12_IgnoredFilesInsideASubmoduleAreNotLost(t *testing.T) {
+	r := newRepo(t)
+	r.addSubmodule()
+	s := r.spec("child")
+	s.Setup = func(_ context.Context, at Info, _ io.Writer) error {
+		_, err := r.try(at.Path, "submodule", "-q", "update", "--init")
+		write(at.Path, "lib/build.log", "provided")
+		return err
+	}
+	equal(t, end(r.begin(s)).Kept, false)
+	l := r.begin(s)
+	write(l.Path, "lib/findings.log", "found")
+	equal(t, end(l).Ignored, []string{"lib/findings.log"})
+	must(r.m.Discard(t.Context(), "child"))
+	salvaged := filepath.Join(r.m.dir, ".salvaged", l.Branch)
+	equal(t, []string{read(salvaged, "lib/findings.log"), read(salvaged, "lib/build.log")}, []string{"found", "<none>"})
+}

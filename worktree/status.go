@@ -2,6 +2,7 @@ package worktree
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -123,19 +124,39 @@ func (m *Manager) inspect(ctx context.Context, r *record) (s status, err error) 
 	return s, nil
 }
 
-// addHidden counts as ignored the files that git was told to assume unchanged or to skip, since status
-// shows no edit to them. It costs a process, so it is for when the worktree's removal is at stake.
+// addHidden counts as ignored what status does not show: the files that git was told to assume unchanged or to
+// skip, and the ignored files of submodules. It costs a process, so it is for when the worktree's removal is at stake.
 func (m *Manager) addHidden(ctx context.Context, r *record, s *status) error {
 	if gone(r.Path) {
 		return nil
 	}
-	entries, err := m.child(r).list(ctx, "ls-files", "-v", "-z", "--sparse")
-	for _, e := range entries {
-		if tag, path, _ := strings.Cut(e, " "); (tag == "h" || tag == "s" || tag == "S") && isFile(r.Path, path) {
-			s.ignored = append(s.ignored, path)
+	hidden, err := m.hidden(ctx, m.child(r), r.Path, "")
+	s.ignored = append(s.ignored, hidden...)
+	return err
+}
+
+// hidden lists those paths for the checkout that g works on, which is at prefix in root.
+func (m *Manager) hidden(ctx context.Context, g git, root, prefix string) (paths []string, err error) {
+	entries, err := g.list(ctx, "ls-files", "-v", "--stage", "-z", "--sparse")
+	for _, e := range entries { // tag, mode, hash, stage, path
+		head, path, _ := strings.Cut(e, "\t")
+		tag, mode, _ := strings.Cut(head, " ")
+		path = prefix + path
+		if (tag == "h" || tag == "s" || tag == "S") && isFile(root, path) {
+			paths = append(paths, path)
+		}
+		// A submodule whose .git is a folder is salvaged whole.
+		if strings.HasPrefix(mode, submoduleMode) && isFile(root, path+"/.git") {
+			module := m.git(filepath.Join(root, path), "")
+			inside, statusErr := module.status(ctx, "--untracked-files=all", "--ignored=matching", "--ignore-submodules=all")
+			for _, name := range inside.ignored {
+				paths = append(paths, path+"/"+name)
+			}
+			deeper, deeperErr := m.hidden(ctx, module, root, path+"/")
+			paths, err = append(paths, deeper...), errors.Join(err, statusErr, deeperErr)
 		}
 	}
-	return err
+	return paths, err
 }
 
 func (m *Manager) isSubmodule(ctx context.Context, r *record, dir string) bool {
