@@ -193,6 +193,16 @@ func TestH1_HooksReadTranscriptsThatGoWithTheConversation(t *testing.T) {
 	wantEqual(t, "copies left", len(left), 0)
 }
 
+func TestH1_ClosingRemovesTheTranscriptsThatAKilledOwnerLeft(t *testing.T) {
+	s := newStage(t)
+	s.begin()
+	copies := filepath.Join(s.data, "transcripts", s.ID())
+	s.write(filepath.Join(copies, "left.jsonl"), "{}")
+	must(t, s.Close())
+	_, err := os.Stat(copies)
+	wantEqual(t, "the copies are gone", os.IsNotExist(err), true)
+}
+
 func TestH1_I7_AStopEndsARunningHookAndClosingEndsWhatHooksLeft(t *testing.T) {
 	s := guarded(t, "default", input{"hooks": hooked("SessionStart", "("+stubborn("left")+") &", "PreToolUse", stubborn("hung"))})
 	s.open().use(look())

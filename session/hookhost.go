@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"sync/atomic"
@@ -228,4 +229,8 @@ func (c *Conversation) sessionEndHooks() {
 		<-started
 	}
 	c.hooks.transcripts.Close()
+	if c.lock != nil {
+		// An owner that was killed has left its copies too.
+		_ = os.RemoveAll(c.engine.transcriptDir(c.id)) // the next owner tries again
+	}
 }

@@ -16,7 +16,6 @@ import (
 // The zero value is ready, and it is safe for concurrent use.
 type Transcripts struct {
 	mu      sync.Mutex
-	dir     string
 	written map[string]int
 	closed  bool
 }
@@ -29,12 +28,12 @@ func (t *Transcripts) Update(dir, session string, read func(from int) ([]*transc
 	if t.closed {
 		return path, nil
 	}
-	if t.dir == "" {
+	if t.written == nil {
 		// A process that was killed has left its copies.
 		if err := errors.Join(os.RemoveAll(dir), os.MkdirAll(dir, 0o700)); err != nil {
 			return path, err
 		}
-		t.dir, t.written = dir, map[string]int{}
+		t.written = map[string]int{}
 	}
 	entries, err := read(t.written[session])
 	if err != nil {
@@ -54,13 +53,11 @@ func (t *Transcripts) Update(dir, session string, read func(from int) ([]*transc
 	return path, errors.Join(out.Flush(), file.Close())
 }
 
-// Close removes the files.
+// Close ends all writing. The caller removes the folder.
 func (t *Transcripts) Close() {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.closed = true; t.dir != "" {
-		_ = os.RemoveAll(t.dir) // the next owner tries again
-	}
+	t.closed = true
 }
 
 type object = map[string]any
