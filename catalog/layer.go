@@ -106,7 +106,11 @@ func (y layer) apply(key string, v gjson.Result) {
 		if v.Get("enabled").Bool() {
 			y.warn(v, "Brood has no sandbox: commands that you allow run with your own rights")
 		}
-	case "apikeyhelper", "allowedmcpservers", "deniedmcpservers":
+	case "deniedmcpservers":
+		y.switches.servers.denied = append(y.switches.servers.denied, y.serverMatches(key, v)...)
+	case "allowmanagedmcpserversonly":
+		y.switches.servers.managedOnly = managed && v.Bool()
+	case "apikeyhelper":
 		y.warn(v, "Brood does not read %s", key)
 	default:
 		switch apply := y.grant(foldKey(key)); {
@@ -141,6 +145,11 @@ func (y layer) grant(key string) func(gjson.Result) {
 			for name, on := range members(v) {
 				y.switches.plugins[name] = on.Bool() || on.IsArray()
 			}
+		}
+	case "allowedmcpservers":
+		return func(v gjson.Result) {
+			p := &y.switches.servers
+			p.allowed, p.limited = append(p.allowed, y.serverMatches("allowedMcpServers", v)...), true
 		}
 	case "disableallhooks":
 		return func(v gjson.Result) {

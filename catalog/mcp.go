@@ -91,6 +91,11 @@ func (l *loader) loadMCPServers(plugins []place) {
 			}
 		}
 	}
+	if path := under(l.ManagedDir, "managed-mcp.json"); path != "" && l.seen.exists(path) {
+		l.switches.servers.exclusive = path
+		doc := l.optionalDocument(Managed, path, maxFileSize)
+		add(l.servers(place{}, doc, doc.root.Get("mcpServers")), nil)
+	}
 	add(l.clientServers(), nil)
 	add(l.servers(place{}, l.state, l.stateProject.Get("mcpServers")), off)
 	rejected := slices.Concat(off, l.switches.disabledServers, stringList(l.stateProject.Get("disabledMcpjsonServers")))
@@ -119,6 +124,10 @@ func (l *loader) servers(p place, doc *document, section gjson.Result) []MCPServ
 		s := l.server(p, doc.at(v), name, v)
 		if err := s.settleType(); err != nil {
 			l.report(Error, s.Origin, "MCP server %s is skipped: %v", name, err)
+			continue
+		}
+		if why := l.switches.servers.refusal(&s); why != "" {
+			l.report(Warning, s.Origin, "MCP server %s is not used: %s", name, why)
 			continue
 		}
 		servers = append(servers, s)

@@ -93,6 +93,7 @@ type switches struct {
 	noHooks, noManagedHooks            bool
 	managedHooksOnly, managedRulesOnly bool
 	noSkillShell                       bool
+	servers                            serverPolicy
 	// shippedAgent is where the repository chose Settings.Agent, if it did.
 	shippedAgent *Origin
 }
