@@ -29,7 +29,7 @@ func (a *Agent) ToolNote(existing []string) string {
 	known := func(entries []string) []string {
 		return slices.DeleteFunc(slices.Clone(entries), func(entry string) bool {
 			named := func(tool string) bool { return NamesTool([]string{entry}, tool) }
-			return !strings.HasPrefix(entry, "mcp__") && !slices.ContainsFunc(existing, named)
+			return !slices.Contains(existing, entry) && !strings.HasPrefix(entry, "mcp__") && !slices.ContainsFunc(existing, named)
 		})
 	}
 	note := "all tools"
