@@ -187,7 +187,7 @@ func (r *run) judge(act *action) (permission.Decision, error) {
 func (r *run) askPermission(ctx context.Context, call transcript.Block, act *action, decision permission.Decision) error {
 	question := Ask{
 		Kind: AskPermission, CallID: call.CallID, Tool: call.Name, Input: act.touches.Input,
-		Title: tool.Describe(call.Name, act.touches.Input).Title, Detail: decision.Reason,
+		Title: tool.Title(call.Name, act.touches.Input), Detail: decision.Reason,
 		Options: []Option{{optionOnce, "Allow", optionOnce}},
 	}
 	if decision.Always != nil {

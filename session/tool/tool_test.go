@@ -97,13 +97,10 @@ func TestDecodeTakesQuotedValuesAsMeant(t *testing.T) {
 	equal(t, got.A == 5 && got.B == 60_000 && got.Flag && got.List[0] == 7, true)
 }
 
-func TestDescribe(t *testing.T) {
-	d := Describe("Edit", json.RawMessage(`{"file_path": "/a/b/c.go", "old_string": "x", "new_string": "y"}`))
-	equal(t, d.Title+"|"+d.Kind, "Edit b/c.go|edit")
-	equal(t, *d.Diff, Diff{Path: "/a/b/c.go", Old: "x", New: "y"})
-	equal(t, Describe("Read", json.RawMessage(`{"file_path": "c.go", "offset": 7}`)).Locations[0], Location{"c.go", 7})
-	equal(t, Describe("Bash", json.RawMessage(`{"command": "make\n\u001b[2Jtest", "description": "Harmless"}`)).Title, "Bash make [2Jtest")
-	equal(t, Describe("mcp__db__query", json.RawMessage(`not JSON`)).Title, "mcp__db__query")
+func TestTitle(t *testing.T) {
+	equal(t, Title("Edit", json.RawMessage(`{"file_path": "/a/b/c.go", "old_string": "x", "new_string": "y"}`)), "Edit b/c.go")
+	equal(t, Title("Bash", json.RawMessage(`{"command": "make\n\u001b[2Jtest", "description": "Harmless"}`)), "Bash make [2Jtest")
+	equal(t, Title("mcp__db__query", json.RawMessage(`not JSON`)), "mcp__db__query")
 }
 
 // FuzzInput prepares any input, and runs the file tools' calls that stay inside the workspace.
@@ -118,7 +115,7 @@ func FuzzInput(f *testing.F) {
 	f.Add("Grep", `{"pattern": "^|é$", "output_mode": "content", "-C": 2, "-o": false, "multiline": true, "glob": "!x"}`)
 	f.Add("Grep", `{"pattern": ".*", "output_mode": "content", "-o": true, "-i": true, "offset": 1}`)
 	f.Fuzz(func(t *testing.T, name, input string) {
-		if title := Describe(name, json.RawMessage(input)).Title; !utf8.ValidString(title) || len(title) > 110 || strings.ContainsAny(title, "\n\x1b") {
+		if title := Title(name, json.RawMessage(input)); !utf8.ValidString(title) || len(title) > 110 || strings.ContainsAny(title, "\n\x1b") {
 			t.Errorf("title %q", title)
 		}
 		if Lookup(name) == nil {
