@@ -22,9 +22,9 @@ type Conversation struct {
 	cwd    string
 	client atomic.Pointer[Client]
 	// models is the client for the folder's settings as they last were.
-	models   atomic.Pointer[provider.Client]
-	external external
-	hooks    hookHost
+	models  atomic.Pointer[provider.Client]
+	servers serverHost
+	hooks   hookHost
 	// work counts the goroutines of runs and jobs.
 	work sync.WaitGroup
 	// owning orders taking the conversation over and closing it.
@@ -202,7 +202,7 @@ func (c *Conversation) Close() error {
 	c.work.Wait()
 	err := c.chargeCutOff()
 	c.sessionEndHooks()
-	c.external.close()
+	c.servers.close()
 	if c.lock != nil {
 		c.lock.Release()
 	}

@@ -24,8 +24,8 @@ func (s *shared) close() {
 	s.pool.Close()
 }
 
-// external holds a conversation's MCP servers.
-type external struct {
+// serverHost holds a conversation's MCP servers.
+type serverHost struct {
 	mu sync.Mutex
 	// lease has the servers of the catalog from, and rootOwn those of the root's agent file, which outlast its turns.
 	from           *catalog.Catalog
@@ -44,7 +44,7 @@ const connectPatience = 2 * time.Second
 // sharedServers returns the servers of the settings as they were last read, and starts them in the
 // background if need be. With retry, those that have failed get another try.
 func (c *Conversation) sharedServers(retry bool) *mcp.Lease {
-	cat, x := c.Catalog().Latest(), &c.external
+	cat, x := c.Catalog().Latest(), &c.servers
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	if cat != x.from || retry {
@@ -57,9 +57,9 @@ func (c *Conversation) sharedServers(retry bool) *mcp.Lease {
 	return x.lease
 }
 
-// renew replaces a lease. Servers that are in both stay connected. The caller holds external's lock.
+// renew replaces a lease. Servers that are in both stay connected. The caller holds the serverHost's lock.
 func (c *Conversation) renew(lease **mcp.Lease, cat *catalog.Catalog, configs []catalog.MCPServer, dir string) {
-	x, old := &c.external, *lease
+	x, old := &c.servers, *lease
 	if x.closed {
 		return
 	}
@@ -86,7 +86,7 @@ func (c *Conversation) renew(lease **mcp.Lease, cat *catalog.Catalog, configs []
 	}
 }
 
-func (x *external) close() {
+func (x *serverHost) close() {
 	x.mu.Lock()
 	if x.closed = true; x.closing != nil {
 		close(x.closing)
@@ -102,7 +102,7 @@ type servers struct{ shared, own *mcp.Lease }
 
 // connectOwnServers gives the run its servers. Those of an isolated child's file start in its worktree (W5).
 func (r *run) connectOwnServers(ctx context.Context) error {
-	c, x := r.c, &r.c.external
+	c, x := r.c, &r.c.servers
 	r.servers.shared = c.sharedServers(r.s.isRoot())
 	configs := r.agent.MCPServers
 	if r.s.Fork != nil || len(configs) == 0 && !r.s.isRoot() {
@@ -149,7 +149,7 @@ func (s servers) list() (list []server) {
 // awaitServers waits, before a session's tools are fixed, for the servers that its agent file
 // defines or names, which it is no use without. The others get what is left of connectPatience.
 func (r *run) awaitServers(ctx context.Context) {
-	x := &r.c.external
+	x := &r.c.servers
 	x.mu.Lock()
 	deadline := x.patientUntil
 	x.mu.Unlock()

@@ -11,7 +11,6 @@ import (
 	"github.com/brood/brood/cmd/brood/terminal"
 	"github.com/brood/brood/rpc"
 	"github.com/brood/brood/rpc/protocol"
-	"github.com/brood/brood/session"
 	"github.com/brood/brood/session/transcript"
 )
 
@@ -47,15 +46,6 @@ what first differed from the request before, and what that cost. With no id, it 
 	command.Flags().BoolVarP(&all, "all", "a", false, "list every request, not only the misses")
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command
-}
-
-// read opens the conversation that choose returns, as it is stored.
-func (h *host) read(prefix string) (*session.Conversation, error) {
-	id, err := h.choose(prefix)
-	if err != nil {
-		return nil, err
-	}
-	return h.engine.Open(id, session.Client{ReadOnly: true})
 }
 
 func printCache(out io.Writer, account *protocol.CacheResult, all bool) error {
