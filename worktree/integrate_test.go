@@ -243,3 +243,12 @@ func TestW10_P3_TrustThatWasTakenBackSinceTheRunLetsNoHookRun(t *testing.T) {
 	contains(t, must(r.m.Integrate(t.Context(), "child", r.review("child"), false)).Note, "not trusted", "commit-msg")
 	equal(t, read(r.home, "ran"), "<none>")
 }
+
+func TestW10_P5_HooksDoNotGetTheKeysThatSettingsName(t *testing.T) {
+	r := newRepo(t)
+	r.m.env = append(r.m.env, "WORK_KEY=dummy", "OTHER=kept")
+	r.work("child", "new", "n")
+	write(r.dir, ".git/hooks/commit-msg", "#!/bin/sh\necho $WORK_KEY/$OTHER > "+r.home+"/seen\n")
+	must(r.m.Integrate(t.Context(), "child", r.review("child"), true, "WORK_KEY"))
+	equal(t, read(r.home, "seen"), "/kept\n")
+}

@@ -142,15 +142,21 @@ func (c *worktreeCall) review(ctx context.Context) error {
 	return nil
 }
 
-// trusted reports whether the person trusts the checkout that the worktree came from.
-func (c *worktreeCall) trusted() bool {
+// origin reads the catalog of the checkout that the worktree came from.
+func (c *worktreeCall) origin() *catalog.Catalog {
 	where := c.host.catalog
 	where.Cwd = cmp.Or(c.target.Origin, c.target.Parent)
-	return c.trust || catalog.Load(where).Trusted
+	where.Trust = c.trust
+	return catalog.Load(where)
 }
 
 func (c *worktreeCall) integrate(ctx context.Context) error {
-	done, err := c.Integrate(ctx, c.target.ID, worktree.Approval{}, c.trusted())
+	cat := c.origin()
+	models, err := c.host.engine.Models(cat)
+	if err != nil {
+		return err
+	}
+	done, err := c.Integrate(ctx, c.target.ID, worktree.Approval{}, cat.Trusted, models.KeyVars()...)
 	if err != nil {
 		return err
 	}
@@ -159,7 +165,7 @@ func (c *worktreeCall) integrate(ctx context.Context) error {
 }
 
 func (c *worktreeCall) apply(ctx context.Context) error {
-	files, err := c.Apply(ctx, c.target.ID, worktree.Approval{}, c.paths, c.trusted())
+	files, err := c.Apply(ctx, c.target.ID, worktree.Approval{}, c.paths, c.origin().Trusted)
 	if err != nil {
 		return err
 	}
