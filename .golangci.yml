@@ -30,7 +30,7 @@ linters:
             - { pkg: github.com/brood/brood/session/loop, desc: "deciding is apart from doing" }
             - { pkg: github.com/brood/brood/session/provider, desc: "deciding is apart from doing" }
         adapters:
-          files: ["!${base-path}/cmd/**", "!${base-path}/session/provider/**", "!$test"]
+          files: ["!${base-path}/cmd/**", "!${base-path}/session/provider/**", "!${base-path}/extension/test/**", "!$test"]
           deny:
             - { pkg: github.com/brood/brood/session/provider/, desc: "only cmd names the provider adapters" }
 formatters:
