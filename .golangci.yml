@@ -11,7 +11,7 @@ linters:
     depguard:
       rules:
         leaves:
-          files: ["${base-path}/internal/**", "${base-path}/cache/**", "${base-path}/catalog/**", "${base-path}/worktree/**"]
+          files: ["${base-path}/cache/**", "${base-path}/catalog/**", "${base-path}/worktree/**"]
           deny:
             - { pkg: github.com/brood/brood/session, desc: "internal, cache, catalog and worktree import nothing under session" }
             - { pkg: github.com/brood/brood/rpc, desc: "imports run cmd, rpc, session, the rest" }

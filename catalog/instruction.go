@@ -8,8 +8,8 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/brood/brood/internal/cut"
-	"github.com/brood/brood/internal/fspath"
+	"github.com/brood/brood/catalog/cut"
+	"github.com/brood/brood/catalog/fspath"
 )
 
 // Limits on instruction files.

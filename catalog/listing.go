@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/brood/brood/internal/cut"
+	"github.com/brood/brood/catalog/cut"
 )
 
 // Bounds, in bytes, on the lists that a model is shown (A10, H4).

@@ -10,8 +10,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/brood/brood/internal/environ"
-	"github.com/brood/brood/internal/fspath"
+	"github.com/brood/brood/catalog/environ"
+	"github.com/brood/brood/catalog/fspath"
 )
 
 // Limits on what is read. Each is far above real use.

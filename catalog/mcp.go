@@ -13,7 +13,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/brood/brood/internal/environ"
+	"github.com/brood/brood/catalog/environ"
 )
 
 // An MCPServer says how to reach a server. Its variables are expanded, so it may hold secrets.

@@ -9,8 +9,8 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/brood/brood/internal/environ"
-	"github.com/brood/brood/internal/fspath"
+	"github.com/brood/brood/catalog/environ"
+	"github.com/brood/brood/catalog/fspath"
 )
 
 // A plugin is an enabled plugin. The methods of a nil one do nothing, so callers need not ask.

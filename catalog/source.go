@@ -11,7 +11,7 @@ import (
 
 	"github.com/fsnotify/fsnotify"
 
-	"github.com/brood/brood/internal/fspath"
+	"github.com/brood/brood/catalog/fspath"
 )
 
 // settle lets an editor finish saving before the files are read again.

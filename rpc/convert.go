@@ -7,8 +7,8 @@ import (
 	acp "github.com/coder/acp-go-sdk"
 	"github.com/tidwall/gjson"
 
-	"github.com/brood/brood/internal/cut"
-	"github.com/brood/brood/internal/fspath"
+	"github.com/brood/brood/catalog/cut"
+	"github.com/brood/brood/catalog/fspath"
 	"github.com/brood/brood/rpc/protocol"
 	"github.com/brood/brood/session"
 	"github.com/brood/brood/session/transcript"

@@ -8,7 +8,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brood/brood/internal/fspath"
+	"github.com/brood/brood/catalog/fspath"
 	"github.com/brood/brood/session/loop"
 	"github.com/brood/brood/session/permission"
 	"github.com/brood/brood/session/prompt"

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brood/brood/internal/cut"
+	"github.com/brood/brood/catalog/cut"
 	"github.com/brood/brood/session/delegate"
 	"github.com/brood/brood/session/prompt"
 	"github.com/brood/brood/session/transcript"

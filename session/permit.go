@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/brood/brood/catalog"
-	"github.com/brood/brood/internal/fspath"
+	"github.com/brood/brood/catalog/fspath"
 	"github.com/brood/brood/session/loop"
 	"github.com/brood/brood/session/permission"
 	"github.com/brood/brood/session/tool"

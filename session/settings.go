@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/brood/brood/catalog"
+	"github.com/brood/brood/catalog/environ"
 	"github.com/brood/brood/catalog/models"
-	"github.com/brood/brood/internal/environ"
 	"github.com/brood/brood/session/delegate"
 	"github.com/brood/brood/session/permission"
 	"github.com/brood/brood/session/prompt"

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/brood/brood/internal/cut"
+	"github.com/brood/brood/catalog/cut"
 	"github.com/brood/brood/session/prompt"
 	"github.com/brood/brood/session/transcript"
 )

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/brood/brood/internal/fspath"
+	"github.com/brood/brood/catalog/fspath"
 	"github.com/brood/brood/session/process"
 	"github.com/brood/brood/session/prompt"
 	"github.com/brood/brood/worktree"

@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brood/brood/internal/environ"
+	"github.com/brood/brood/catalog/environ"
 )
 
 const installGit = "Install git 2.38 or later, put it on PATH, and try again."

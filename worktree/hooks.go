@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brood/brood/internal/environ"
+	"github.com/brood/brood/catalog/environ"
 )
 
 // hookTimeout bounds each of the repository's hooks.

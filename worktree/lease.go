@@ -13,7 +13,7 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/brood/brood/internal/fspath"
+	"github.com/brood/brood/catalog/fspath"
 )
 
 // A Lease is a run's hold on its worktree. The operating system releases it if the process dies.

@@ -15,7 +15,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/brood/brood/internal/environ"
+	"github.com/brood/brood/catalog/environ"
 )
 
 // A Manager keeps the inventory under one data folder. It is safe for concurrent use, and so are several, in any processes.

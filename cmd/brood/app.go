@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/brood/brood/catalog"
-	"github.com/brood/brood/internal/environ"
+	"github.com/brood/brood/catalog/environ"
 	"github.com/brood/brood/session"
 	"github.com/brood/brood/session/permission"
 	"github.com/brood/brood/session/provider"

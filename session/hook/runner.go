@@ -15,7 +15,7 @@ import (
 	"time"
 
 	"github.com/brood/brood/catalog"
-	"github.com/brood/brood/internal/environ"
+	"github.com/brood/brood/catalog/environ"
 	"github.com/brood/brood/session/process"
 )
 

@@ -17,7 +17,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/brood/brood/catalog"
-	"github.com/brood/brood/internal/environ"
+	"github.com/brood/brood/catalog/environ"
 	"github.com/brood/brood/session/tool"
 )
 

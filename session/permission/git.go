@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/brood/brood/internal/fspath"
+	"github.com/brood/brood/catalog/fspath"
 )
 
 // splitGit parts git's own options from the subcommand and its arguments.

@@ -8,7 +8,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/brood/brood/internal/fspath"
+	"github.com/brood/brood/catalog/fspath"
 )
 
 // maxPatternForks bounds the parts of a pattern that make matching backtrack.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brood/brood/internal/fspath"
+	"github.com/brood/brood/catalog/fspath"
 )
 
 // enters holds the worktree's fence against a move to another folder, which it returns.

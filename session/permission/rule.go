@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/brood/brood/internal/cut"
+	"github.com/brood/brood/catalog/cut"
 )
 
 // A Rule is an allow, ask or deny rule as it was written: "Tool" or "Tool(specifier)".

@@ -8,7 +8,7 @@ import (
 	"runtime"
 	"slices"
 
-	"github.com/brood/brood/internal/environ"
+	"github.com/brood/brood/catalog/environ"
 )
 
 const onWindows = runtime.GOOS == "windows"

@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/brood/brood/internal/environ"
+	"github.com/brood/brood/catalog/environ"
 )
 
 // On Linux a tree's mark is its soft RLIMIT_LOCKS. The kernel has not enforced

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/brood/brood/internal/cut"
+	"github.com/brood/brood/catalog/cut"
 )
 
 // Bounds on what a parent is sent (R4).

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/brood/brood/internal/cut"
+	"github.com/brood/brood/catalog/cut"
 )
 
 // A capture keeps the two ends of a stream, where commands say what they are

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/brood/brood/internal/fspath"
+	"github.com/brood/brood/catalog/fspath"
 )
 
 // maxFileBytes is the most of a file that a tool holds in memory.

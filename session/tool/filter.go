@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/brood/brood/internal/cut"
+	"github.com/brood/brood/catalog/cut"
 )
 
 // A fileFilter is Grep's "glob" and "type".

@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"sync"
 
-	"github.com/brood/brood/internal/cut"
+	"github.com/brood/brood/catalog/cut"
 )
 
 const (

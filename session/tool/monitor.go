@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/brood/brood/internal/cut"
+	"github.com/brood/brood/catalog/cut"
 )
 
 const (

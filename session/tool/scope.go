@@ -12,9 +12,9 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/brood/brood/internal/cut"
-	"github.com/brood/brood/internal/environ"
-	"github.com/brood/brood/internal/fspath"
+	"github.com/brood/brood/catalog/cut"
+	"github.com/brood/brood/catalog/environ"
+	"github.com/brood/brood/catalog/fspath"
 	"github.com/brood/brood/session/tool/search"
 )
 

@@ -9,7 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/brood/brood/internal/cut"
+	"github.com/brood/brood/catalog/cut"
 )
 
 // Title names a call in a permission prompt, on one short line that is free of control characters.

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/brood/brood/internal/cut"
+	"github.com/brood/brood/catalog/cut"
 )
 
 // A Tool is one thing that a model can call. Tools are shared and never change.

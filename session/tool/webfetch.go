@@ -20,8 +20,8 @@ import (
 	"golang.org/x/net/html/charset"
 	"golang.org/x/net/http/httpproxy"
 
-	"github.com/brood/brood/internal/cut"
-	"github.com/brood/brood/internal/environ"
+	"github.com/brood/brood/catalog/cut"
+	"github.com/brood/brood/catalog/environ"
 	"github.com/brood/brood/session/tool/webtext"
 )
 

@@ -8,8 +8,8 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/brood/brood/internal/environ"
-	"github.com/brood/brood/internal/fspath"
+	"github.com/brood/brood/catalog/environ"
+	"github.com/brood/brood/catalog/fspath"
 	"github.com/brood/brood/session/process"
 )
 

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/brood/brood/internal/cut"
+	"github.com/brood/brood/catalog/cut"
 	"github.com/brood/brood/rpc"
 	"github.com/brood/brood/rpc/protocol"
 )
