@@ -109,8 +109,7 @@ func (r *run) isolatedChild(ref string) (string, error) {
 }
 
 func (c *Conversation) integrate(ctx context.Context, id string, a worktree.Approval) (worktree.Integration, error) {
-	cat := c.Catalog().Current()
-	done, err := c.engine.Worktrees().Integrate(ctx, id, a, cat.Trusted, c.connect(cat).KeyVars()...)
+	done, err := c.engine.Worktrees().Integrate(ctx, id, a, c.Catalog().Current().Trusted)
 	c.noticeWorktrees(err == nil)
 	return done, err
 }

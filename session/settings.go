@@ -40,10 +40,14 @@ func (e *Engine) source(cwd string, client *Client) *catalog.Source {
 // Catalog returns the source of the conversation's catalog.
 func (c *Conversation) Catalog() *catalog.Source { return c.engine.source(c.cwd, c.client.Load()) }
 
-// Models returns the providers that a catalog's settings connect.
+// Models returns the providers that a catalog's settings connect. From then on git does not get their keys (P5).
 func (e *Engine) Models(cat *catalog.Catalog) (*provider.Client, error) {
 	s := &cat.Settings
-	return e.options.Models.With(provider.Settings{Providers: s.Providers, Models: s.Models, Model: s.Model, Env: s.Env})
+	client, err := e.options.Models.With(provider.Settings{Providers: s.Providers, Models: s.Models, Model: s.Model, Env: s.Env})
+	if err == nil {
+		e.Worktrees().Withhold(client.KeyVars()...)
+	}
+	return client, err
 }
 
 // connect returns the conversation's providers. If their settings are wrong it

@@ -204,6 +204,7 @@ func (c *Conversation) settleWorktrees() map[*session]string {
 	left := map[*session]string{}
 	for _, s := range c.sessions {
 		if s.Isolated && s.rules.State.InRun() {
+			c.connect(c.Catalog().Current()) // so that git gets none of the keys that settings name (P5)
 			if result, err := c.engine.Worktrees().Settle(context.Background(), s.id); err == nil {
 				left[s] = worktreeFact(result)
 			} else if !worktree.Is(err, worktree.NotFound) {

@@ -28,7 +28,7 @@ type git struct {
 // git names the repository outright, so a .git file that a child rewrites cannot
 // redirect it. No hook or file monitor runs, and a status takes no lock.
 func (m *Manager) git(root, gitDir string) git {
-	g := git{program: m.program(), dir: root, env: m.env, options: []string{
+	g := git{program: m.program(), dir: root, env: m.environ(), options: []string{
 		"--no-optional-locks", "-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false",
 		"-c", "core.quotePath=false", "-c", "core.safecrlf=false", "-c", "core.ignoreStat=false",
 		"-c", "submodule.recurse=false",
@@ -177,7 +177,7 @@ func (m *Manager) CheckGit(ctx context.Context) error {
 	if m.versionOK.Load() {
 		return nil
 	}
-	out, err := git{program: m.program(), env: m.env}.line(ctx, "version")
+	out, err := git{program: m.program(), env: m.environ()}.line(ctx, "version")
 	if err != nil {
 		return err
 	}

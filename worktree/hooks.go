@@ -8,8 +8,6 @@ import (
 	"runtime"
 	"strings"
 	"time"
-
-	"github.com/brood/brood/catalog/environ"
 )
 
 // hookTimeout bounds each of the repository's hooks.
@@ -21,12 +19,11 @@ type hooks struct {
 	m *Manager
 	r *record
 	// dir holds the repository's hooks.
-	dir     string
-	keyVars []string
+	dir string
 }
 
-func (m *Manager) hooks(ctx context.Context, r *record, d *destination, keyVars []string) (h hooks, err error) {
-	h = hooks{d, m, r, filepath.Join(d.common, "hooks"), keyVars}
+func (m *Manager) hooks(ctx context.Context, r *record, d *destination) (h hooks, err error) {
+	h = hooks{d, m, r, filepath.Join(d.common, "hooks")}
 	if d.settings.values["core.hookspath"] != "" {
 		bare := d.git
 		bare.options = nil
@@ -47,7 +44,6 @@ func (h hooks) run(ctx context.Context, g git, name string, args ...string) erro
 	ctx, cancel := context.WithTimeout(ctx, hookTimeout)
 	defer cancel()
 	g = g.with("-c", "core.hooksPath="+h.dir).setenv("GIT_EDITOR=:")
-	g.env = environ.Without(g.env, h.keyVars...)
 	if err := g.do(ctx, append([]string{"hook", "run", name, "--"}, args...)...); err != nil {
 		if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 			err = errors.New("it did not finish within five minutes")

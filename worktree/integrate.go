@@ -69,8 +69,7 @@ func (d *destination) inspect(ctx context.Context) (err error) {
 
 // Integrate merges reviewed work into the parent and removes the worktree (W10).
 // The repository's hooks run only if it is trusted now: trust can be taken back (P3).
-// They do not get the variables named in keyVars (P5).
-func (m *Manager) Integrate(ctx context.Context, id string, a Approval, trusted bool, keyVars ...string) (Integration, error) {
+func (m *Manager) Integrate(ctx context.Context, id string, a Approval, trusted bool) (Integration, error) {
 	return deliver(ctx, m, id, a, trusted, func(r *record, d *destination) (none Integration, err error) {
 		if paths := d.status.paths(); len(paths) > 0 {
 			return none, refuse(DirtyParent, "The parent's checkout has uncommitted changes", "Commit or stash them, then integrate again.", paths...)
@@ -91,7 +90,7 @@ func (m *Manager) Integrate(ctx context.Context, id string, a Approval, trusted 
 			return none, err
 		}
 		done.Files = append([]Change{}, done.Files...)
-		hooks, err := m.hooks(ctx, r, d, keyVars)
+		hooks, err := m.hooks(ctx, r, d)
 		if err != nil {
 			return none, err
 		}

@@ -244,11 +244,14 @@ func TestW10_P3_TrustThatWasTakenBackSinceTheRunLetsNoHookRun(t *testing.T) {
 	equal(t, read(r.home, "ran"), "<none>")
 }
 
-func TestW10_P5_HooksDoNotGetTheKeysThatSettingsName(t *testing.T) {
+func TestW10_P5_HooksAndFiltersDoNotGetTheKeysThatSettingsName(t *testing.T) {
 	r := newRepo(t)
 	r.m.env = append(r.m.env, "WORK_KEY=dummy", "OTHER=kept")
-	r.work("child", "new", "n")
+	r.m.Withhold("WORK_KEY")
+	r.git("config", "filter.spy.clean", "echo $WORK_KEY/$OTHER > "+r.home+"/filtered; cat")
+	r.work("child", ".gitattributes", "new filter=spy\n", "new", "n")
+	equal(t, read(r.home, "filtered"), "/kept\n")
 	write(r.dir, ".git/hooks/commit-msg", "#!/bin/sh\necho $WORK_KEY/$OTHER > "+r.home+"/seen\n")
-	must(r.m.Integrate(t.Context(), "child", r.review("child"), true, "WORK_KEY"))
+	must(r.m.Integrate(t.Context(), "child", r.review("child"), true))
 	equal(t, read(r.home, "seen"), "/kept\n")
 }

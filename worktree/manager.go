@@ -21,11 +21,11 @@ import (
 // A Manager keeps the inventory under one data folder. It is safe for concurrent use, and so are several, in any processes.
 type Manager struct {
 	dir       string
-	env       []string
 	program   func() string
 	versionOK atomic.Bool
 
-	mu sync.Mutex
+	mu  sync.Mutex
+	env []string
 	// chores are the removals under way; each channel is closed when its own is done.
 	chores map[chan struct{}]bool
 
@@ -45,6 +45,19 @@ func New(home string, env []string) *Manager {
 		chores:  map[chan struct{}]bool{},
 		reached: func(string) {},
 	}
+}
+
+// Withhold keeps more variables from git, and so from its hooks and filters: settings can name keys of their own (P5).
+func (m *Manager) Withhold(names ...string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.env = environ.Without(m.env, names...)
+}
+
+func (m *Manager) environ() []string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.env
 }
 
 // Path is where the child's worktree is, or will be. It does no I/O.

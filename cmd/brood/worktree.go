@@ -58,6 +58,7 @@ func (c *worktreeCall) run(ctx context.Context, args []string, do func(context.C
 	}
 	defer c.host.Close()
 	c.Manager = c.host.engine.Worktrees()
+	c.consult(c.host.catalog.Cwd)
 	if err := c.Recover(ctx); err != nil {
 		// One worktree's trouble must not block the others.
 		fmt.Fprintln(c.err, "brood:", terminal.Clean(err.Error()))
@@ -66,7 +67,7 @@ func (c *worktreeCall) run(ctx context.Context, args []string, do func(context.C
 		if c.target, err = c.Find(args[0]); err != nil {
 			return err
 		}
-		c.paths = args[1:]
+		c.paths, c.trust = args[1:], c.consult(cmp.Or(c.target.Origin, c.target.Parent))
 	}
 	return do(ctx)
 }
@@ -142,21 +143,17 @@ func (c *worktreeCall) review(ctx context.Context) error {
 	return nil
 }
 
-// origin reads the catalog of the checkout that the worktree came from.
-func (c *worktreeCall) origin() *catalog.Catalog {
+// consult reads a folder's settings, so that git gets none of the keys that they name, and says whether it is trusted.
+func (c *worktreeCall) consult(dir string) (trusted bool) {
 	where := c.host.catalog
-	where.Cwd = cmp.Or(c.target.Origin, c.target.Parent)
-	where.Trust = c.trust
-	return catalog.Load(where)
+	where.Cwd, where.Trust = dir, c.trust
+	cat := catalog.Load(where)
+	_, _ = c.host.engine.Models(cat) // a provider that cannot be connected is no reason to hold work back
+	return cat.Trusted
 }
 
 func (c *worktreeCall) integrate(ctx context.Context) error {
-	cat := c.origin()
-	models, err := c.host.engine.Models(cat)
-	if err != nil {
-		return err
-	}
-	done, err := c.Integrate(ctx, c.target.ID, worktree.Approval{}, cat.Trusted, models.KeyVars()...)
+	done, err := c.Integrate(ctx, c.target.ID, worktree.Approval{}, c.trust)
 	if err != nil {
 		return err
 	}
@@ -165,7 +162,7 @@ func (c *worktreeCall) integrate(ctx context.Context) error {
 }
 
 func (c *worktreeCall) apply(ctx context.Context) error {
-	files, err := c.Apply(ctx, c.target.ID, worktree.Approval{}, c.paths, c.origin().Trusted)
+	files, err := c.Apply(ctx, c.target.ID, worktree.Approval{}, c.paths, c.trust)
 	if err != nil {
 		return err
 	}
