@@ -3,13 +3,15 @@ import { test } from "node:test";
 import { Sidecar, type Handlers } from "../../src/host/client/sidecar";
 import { until } from "../harness/wait";
 
+const handlers = { notifications: {}, requests: {} } as Handlers;
+
 function sidecarOf(command: string, ...args: string[]) {
   const seen = { launches: 0 };
   const launch = () => {
     seen.launches++;
     return Promise.resolve({ command, args, env: {} });
   };
-  return { seen, sidecar: new Sidecar(launch, { notifications: {}, requests: {} } as Handlers, () => undefined) };
+  return { seen, sidecar: new Sidecar(launch, handlers, () => undefined) };
 }
 
 /** A program that answers `initialize` as Brood does, and dies at the next message. */
@@ -26,6 +28,15 @@ test("a missing program, or one that ends at once, is reported with its cause", 
   const { sidecar } = sidecarOf(process.execPath, "-e", "console.error('the store is newer'); process.exit(1)");
   await assert.rejects(sidecar.start(), /could not start: .*the store is newer/);
   assert.equal(sidecar.status.kind, "failed");
+});
+
+test("a program that never answers is given up, and ended", async () => {
+  const log: string[] = [];
+  const launch = () => Promise.resolve({ command: process.execPath, args: ["-e", "process.stdin.resume()"], env: {} });
+  const sidecar = new Sidecar(launch, handlers, (line) => log.push(line), 50);
+  await assert.rejects(sidecar.start(), /could not start: .* gave no answer .*brood\.path/);
+  assert.equal(sidecar.status.kind, "failed");
+  await until("it has ended", () => log.some((line) => line.startsWith("The sidecar ended")));
 });
 
 test("a sidecar that keeps dying is left down until the person restarts it", async () => {

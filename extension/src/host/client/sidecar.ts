@@ -13,13 +13,15 @@ import {
 } from "vscode-jsonrpc/node";
 import { errorCodes, protocolVersion } from "../../protocol.gen";
 import type { AgentMeta, AgentRequests, ClientNotifications, ClientRequests } from "../../protocol.gen";
-import { errorText } from "../../shared/format";
+import { duration, errorText } from "../../shared/format";
 import { Signal } from "../../shared/signal";
 
 /** A sidecar that dies this often in a minute stays down until the person restarts it. */
 const MAX_DEATHS = 5;
 /** The sidecar promises to leave within two seconds of its input closing. */
 const EXIT_GRACE_MS = 3000;
+/** Longer than a sidecar waits for a store that is locked, so that it gets to name that cause itself. */
+const HELLO_MS = 30_000;
 
 const hello: InitializeRequest = {
   protocolVersion,
@@ -81,6 +83,7 @@ export class Sidecar {
     private readonly launch: () => Promise<Launch>,
     private readonly handlers: Handlers,
     private readonly log: (line: string) => void,
+    private readonly helloMs = HELLO_MS,
   ) {}
 
   readonly request: Request = async (method, params) => {
@@ -133,8 +136,15 @@ export class Sidecar {
 
   private async connect(): Promise<MessageConnection> {
     try {
-      const connection = await this.spawn(await this.launch());
-      const answer = await connection.sendRequest<AgentRequests["initialize"]["result"]>("initialize", hello);
+      const launch = await this.launch();
+      const connection = await this.spawn(launch);
+      const answer = await Promise.race([
+        connection.sendRequest<AgentRequests["initialize"]["result"]>("initialize", hello),
+        sleep(this.helloMs, undefined, { ref: false }),
+      ]);
+      if (!answer) {
+        throw new Error(`${launch.command} gave no answer in ${duration(this.helloMs)}. Check the setting brood.path`);
+      }
       const meta = metaOf(answer.agentCapabilities) as AgentMeta | undefined;
       if (!meta) throw new Error("the program is not Brood. Check the setting brood.path");
       this.set({ kind: "up", meta });
