@@ -38,6 +38,8 @@ test(
     await window.row("Conversations", "Count aloud").click();
     await chat.shows("Counted.");
     assert.equal(await chat.messages.getByText("Step 0.").count(), 0);
+    const fold = chat.messages.locator(".fold-summary", { hasText: `Glob ${STEPS - 1}.none` });
+    await fold.click();
     const steps = new Set<string>();
     await until("every step has been in view", async () => {
       for (const text of await chat.messages.getByText(/^Step \d+\.$/).allTextContents()) steps.add(text);
@@ -50,5 +52,6 @@ test(
     await chat.shows("Count aloud");
     await chat.button("Go to the latest").click();
     await chat.shows("Counted.");
+    assert.equal(await fold.getAttribute("aria-expanded"), "true");
   }),
 );

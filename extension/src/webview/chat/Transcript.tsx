@@ -36,17 +36,22 @@ function watch(element: Element | null, margin: number, seen: (sighting: Interse
   return () => observer.disconnect();
 }
 
-/** Far from the view a group keeps only its height, since pauses to collect garbage grow with the page. */
+/**
+ * Far from the view a group keeps only its height, since pauses to collect garbage grow with the page.
+ * One that the person has clicked in stays drawn, and so keeps what they folded and unfolded.
+ */
 function GroupView({ rows }: { rows: Row[] }) {
   const element = useRef<HTMLDivElement>(null);
   const [height, setHeight] = useState(0);
-  useEffect(
-    () =>
-      watch(element.current, KEPT_PX, (seen) => setHeight(seen.isIntersecting ? 0 : seen.boundingClientRect.height)),
-    [],
-  );
+  const [isKept, keep] = useState(false);
+  useEffect(() => {
+    if (isKept) return undefined;
+    return watch(element.current, KEPT_PX, (seen) =>
+      setHeight(seen.isIntersecting ? 0 : seen.boundingClientRect.height),
+    );
+  }, [isKept]);
   return (
-    <div ref={element} class="group" style={{ height: height ? `${height}px` : "" }}>
+    <div ref={element} class="group" style={{ height: height ? `${height}px` : "" }} onClick={() => keep(true)}>
       {height === 0 && rows.map((row) => <RowView key={row.entry.index} row={row} />)}
     </div>
   );
