@@ -91,7 +91,12 @@ export class Reviews implements vscode.Disposable {
       void notify("Information", `"${task}" has changed no files.`);
       return;
     }
-    const tab = inert(review ? `Review: ${task} @${review.reviewedCommit.slice(0, 7)}` : `Changes so far: ${task}`);
+    // A tab's commands find its worktree by the title, and two tasks may have one name or begin alike.
+    const tab = inert(
+      review
+        ? `Review: ${task} @${review.reviewedCommit.slice(0, 7)}`
+        : `Changes so far: ${task} #${session.slice(0, 7)}`,
+    );
     const version = review?.reviewedCommit ?? String(Date.now());
     await this.closeTabs(session);
     this.remember(session, {
