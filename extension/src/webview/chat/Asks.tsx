@@ -1,5 +1,5 @@
 // Permission prompts, plans and questions, one at a time above the composer.
-import { useMemo, useState } from "preact/hooks";
+import { useMemo, useRef, useState } from "preact/hooks";
 import type { Ask, Diff as Change, Option } from "../../protocol.gen";
 import { act } from "../host";
 import { Diff, patchOf } from "../text/Diff";
@@ -104,10 +104,13 @@ export const Asks = memo(() => {
     asks.findIndex(({ id }) => id === chosen),
   );
   const ask = asks[place];
+  // An ask that was passed over stays drawn, out of sight, with what was typed in it.
+  const opened = useRef(new Set<number>());
   if (!ask) return null;
+  opened.current.add(ask.id);
   const asker = ask.asker || "Brood";
   return (
-    <section class="ask waiting" key={ask.id} aria-label={`${asker} ${needs[ask.kind]}`}>
+    <section class="ask waiting" aria-label={`${asker} ${needs[ask.kind]}`}>
       <div class="ask-head">
         <span class="state-icon">
           <Icon name="bell-dot" />
@@ -128,7 +131,13 @@ export const Asks = memo(() => {
           </>
         )}
       </div>
-      {ask.kind === "questions" ? <Questions ask={ask} /> : <Decision ask={ask} />}
+      {asks
+        .filter(({ id }) => opened.current.has(id))
+        .map((each) => (
+          <div key={each.id} style={{ display: each === ask ? "contents" : "none" }}>
+            {each.kind === "questions" ? <Questions ask={each} /> : <Decision ask={each} />}
+          </div>
+        ))}
     </section>
   );
 });

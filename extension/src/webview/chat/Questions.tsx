@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useId, useState } from "preact/hooks";
 import type { Ask, Question } from "../../protocol.gen";
 import { act } from "../host";
 
@@ -14,6 +14,7 @@ function answerOf({ labels, other }: Reply): string[] {
 }
 
 function Field({ question, reply, onChange }: { question: Question; reply: Reply; onChange: (reply: Reply) => void }) {
+  const group = useId();
   const many = question.multiSelect;
   const toggle = (label: string) => {
     const without = reply.labels.filter((chosen) => chosen !== label);
@@ -30,7 +31,7 @@ function Field({ question, reply, onChange }: { question: Question; reply: Reply
         <label>
           <input
             type={many ? "checkbox" : "radio"}
-            name={question.field}
+            name={group}
             checked={reply.labels.includes(label)}
             onChange={() => toggle(label)}
           />
