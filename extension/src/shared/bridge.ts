@@ -83,7 +83,8 @@ export const chatCommands = [
 export interface ChatActions {
   ready(): void;
   older(): Promise<void>;
-  send(message: Message): Promise<void>;
+  /** Gives the id under which the message can be recalled. */
+  send(message: Message): Promise<number>;
   recall(messageId: number): Promise<void>;
   /** Stops a child or a job, or with no id the whole conversation. */
   stop(id?: string): Promise<void>;

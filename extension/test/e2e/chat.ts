@@ -37,10 +37,13 @@ test(
     assert.deepEqual([`anthropic/${first.Model}`, first.Effort, first.First.Images], [opus, "low", 1]);
 
     // A message that the agent has not read can be taken back.
+    await chat.pasteImages(1);
+    await chat.button("Remove image 1").waitFor();
     await chat.send("Second thoughts");
     await chat.frame.getByRole("list", { name: "Not read yet" }).waitFor();
     await chat.box.press("ArrowUp");
     await until("the message is back", async () => (await chat.box.inputValue()) === "Second thoughts");
+    await chat.button("Remove image 1").click();
     await chat.send("Less salt");
     await chat.frame.getByRole("list", { name: "Not read yet" }).getByText("Less salt").waitFor();
 

@@ -124,7 +124,8 @@ export class Chat implements vscode.Disposable {
         const prompt = promptOf(message);
         await this.services.brood.open(conversation);
         const address = conversation.address(session);
-        await conversation.request(address.childId ? "_brood/child/send" : "_session/steering", { ...address, prompt });
+        const method = address.childId ? "_brood/child/send" : "_session/steering";
+        return (await conversation.request(method, { ...address, prompt })).messageId;
       },
       recall: async (messageId) => {
         await open().request("_brood/recall", { sessionId: open().id, messageId });

@@ -64,15 +64,22 @@ function Editor({ isChild }: { isChild: boolean }) {
     if (child) return isActive(child) && child.id;
     return !!model.state && (!model.state.quiet || model.state.jobs.length > 0) && model.session;
   });
-  const restore = (earlier: string) => setText((now) => [earlier, now].filter(Boolean).join("\n"));
+  const restore = (earlier: string, attached: Image[] = []) => {
+    setText((now) => [earlier, now].filter(Boolean).join("\n"));
+    setImages((now) => [...attached, ...now]);
+  };
+  // The sidecar gives back only a recalled message's text, so its images are kept here, by its id.
+  const sentImages = useRef(new Map<number, Image[]>());
 
   useEffect(() => {
     const focus = () => box.current?.focus();
     if (document.hasFocus()) focus();
     const subscriptions = [
       messages.on(({ type }) => type === "focus" && focus()),
-      recalled.on(restore),
-      recalled.on(focus),
+      recalled.on((message) => {
+        restore(message.text, sentImages.current.get(message.id));
+        focus();
+      }),
     ];
     return () => subscriptions.forEach(({ dispose }) => dispose());
   }, []);
@@ -84,11 +91,14 @@ function Editor({ isChild }: { isChild: boolean }) {
     setImages([]);
     spend(JSON.stringify(offered));
     sent.fire();
-    call("send", { text: text.trim(), images, withSelection: !!selection }).catch(() => {
-      restore(text);
-      setImages((now) => [...images, ...now]);
-      spend(spent);
-    });
+    if (!lastUnread) sentImages.current.clear();
+    call("send", { text: text.trim(), images, withSelection: !!selection }).then(
+      (id) => sentImages.current.set(id, images),
+      () => {
+        restore(text, images);
+        spend(spent);
+      },
+    );
   };
 
   const pick = ({ name }: Suggestion) => {

@@ -2,7 +2,7 @@ import type { Image } from "../../protocol.gen";
 import { IconButton } from "../ui";
 
 export const MAX_IMAGES = 5;
-/** Providers refuse larger pictures, and a refused one would stay in the history. */
+/** The sidecar fits a picture to the model. These keep a message with five of them within the protocol's limit. */
 const MAX_EDGE = 2000;
 const MAX_BYTES = 3_500_000;
 const acceptedTypes = ["image/png", "image/jpeg", "image/gif", "image/webp"];

@@ -113,8 +113,8 @@ export const Shelf = memo(() => {
   );
 });
 
-export function recall({ id, text }: Message): void {
-  call("recall", id).then(() => recalled.fire(text), shownByHost);
+export function recall(message: Message): void {
+  call("recall", message.id).then(() => recalled.fire(message), shownByHost);
 }
 
 export function Unread() {

@@ -1,4 +1,5 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Unread } from "../../protocol.gen";
 import type { Surroundings } from "../../shared/bridge";
 import { Signal } from "../../shared/signal";
 import { messages, save } from "../host";
@@ -10,8 +11,8 @@ const changed = new Signal();
 
 /** Fires when the person sends a message. */
 export const sent = new Signal();
-/** Carries the text of a message that was taken back, for the composer. */
-export const recalled = new Signal<string>();
+/** Carries a message that was taken back, for the composer. */
+export const recalled = new Signal<Unread>();
 
 messages.on((message) => {
   if (message.type === "surroundings") surroundings = message.surroundings;
