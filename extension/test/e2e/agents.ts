@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { agent, tool } from "../harness/model";
+import { until } from "../harness/wait";
 import { Chat } from "../harness/window";
 import { assertHas, scene } from "./scene";
 
@@ -27,8 +28,16 @@ test(
     repository.write({ ".claude/agents/baker.md": definition("baker") });
     await row("baker").waitFor();
 
-    await chat.box.pressSequentially("@bak");
-    await chat.frame.getByRole("option", { name: "baker Works in the kitchen" }).waitFor();
+    // The page can learn of a new agent before the composer does, which searches only as a key is typed.
+    const offered = chat.frame.getByRole("option", { name: "baker Works in the kitchen" });
+    await until("the new agent is offered", async () => {
+      await chat.box.fill("");
+      await chat.box.pressSequentially("@bak");
+      return offered.waitFor({ timeout: 5000 }).then(
+        () => true,
+        () => false,
+      );
+    });
     await chat.send("Make dinner");
     (await model.next("Make dinner")).use(
       tool("EditorDiagnostics", {}),

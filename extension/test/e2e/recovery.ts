@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { agent } from "../harness/model";
+import { until } from "../harness/wait";
 import { acceptEdits, assertHas, haveWritten, scene } from "./scene";
 
 test(
@@ -56,7 +57,7 @@ test(
     await window.reload();
     chat = await window.chat();
     await chat.shows("The hotels are still open.");
-    assert.equal(await chat.messages.innerText(), before);
+    await until("the chat reads as it did", async () => (await chat.messages.innerText()) === before);
     assert.equal(await chat.box.inputValue(), "half a thought");
     await comment.waitFor();
     await window.editorAction("Integrate");
