@@ -4,7 +4,7 @@ import path from "node:path";
 import * as vscode from "vscode";
 import type { FolderParams } from "../protocol.gen";
 import { errorText, inert } from "../shared/format";
-import type { Link } from "../shared/links";
+import { isRemote, type Link } from "../shared/links";
 
 export function folders(): string[] {
   return (vscode.workspace.workspaceFolders ?? []).map(({ uri }) => uri.fsPath);
@@ -55,6 +55,7 @@ export async function openLink(link: Link, cwd: string): Promise<void> {
     await vscode.env.openExternal(vscode.Uri.parse(link.url, true));
     return;
   }
+  if (isRemote(link.path) && !isRemote(cwd)) throw new Error("That path is on another machine, so it was not opened.");
   const uri = await findFile(link.path, cwd);
   const line = Math.max(0, (link.line ?? 1) - 1);
   const selection = link.line ? new vscode.Range(line, 0, line, 0) : undefined;

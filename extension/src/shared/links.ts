@@ -4,15 +4,18 @@ export type Link = { kind: "web"; url: string } | { kind: "file"; path: string; 
 
 const position = /(?::(\d+)(?:[:-]\d+)?|#L(\d+)(?:-L?\d+)?)$/;
 
+/** On Windows, opening \\host\share signs in to that host. */
+export function isRemote(path: string): boolean {
+  return /^[\\/]{2}/.test(path);
+}
+
 /** The link that a Markdown target stands for. Other schemes, such as `command:`, give none. */
 export function linkOf(target: string): Link | undefined {
   if (/^https?:\/\//i.test(target)) return { kind: "web", url: target };
   const found = position.exec(target);
   const path = target.slice(0, found?.index).replace(/^file:\/\/(?=\/)/, "");
   const hasScheme = /^[^\\/]{2,}:/.test(path);
-  // On Windows, opening \\host\share signs in to that host.
-  const isRemote = /^[\\/]{2}/.test(path);
-  if (path === "" || path.startsWith("#") || hasScheme || isRemote) return undefined;
+  if (path === "" || path.startsWith("#") || hasScheme || isRemote(path)) return undefined;
   return { kind: "file", path, line: found ? Number(found[1] ?? found[2]) : undefined };
 }
 

@@ -30,6 +30,8 @@ function toWire(thread: vscode.CommentThread): WorktreeComment {
 export class Comments implements vscode.Disposable {
   private readonly controller = vscode.comments.createCommentController("brood", "Brood review");
   private readonly threads = new Set<vscode.CommentThread>();
+  /** The sends under way, by worktree, which a second click joins. */
+  private readonly sending = new Map<string, Promise<number>>();
 
   constructor(private readonly memory: vscode.Memento) {
     this.controller.options = { prompt: "Comment for the subagent", placeHolder: "What should the subagent change?" };
@@ -78,7 +80,13 @@ export class Comments implements vscode.Disposable {
   }
 
   /** Returns how many were sent. */
-  async send({ conversation, session }: SessionNode): Promise<number> {
+  send(node: SessionNode): Promise<number> {
+    const sent = this.sending.get(node.session) ?? this.post(node).finally(() => this.sending.delete(node.session));
+    this.sending.set(node.session, sent);
+    return sent;
+  }
+
+  private async post({ conversation, session }: SessionNode): Promise<number> {
     const threads = this.on(session);
     if (threads.length === 0)
       throw new Error("There are no comments to send. In the review, click the + beside a line to add one.");
