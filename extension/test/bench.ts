@@ -135,6 +135,8 @@ const world = await World.start();
 try {
   const window = await world.open(world.repository("bench", { "README.md": "" }));
   const chat = await window.showBrood();
+  // Asked for sooner, a new conversation would replace the first one's composer while it is typed in.
+  await chat.box.waitFor();
   await longChat(window, chat, world.model);
   await tenChildren(window, chat, world.model);
 } finally {
