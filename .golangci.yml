@@ -1,6 +1,7 @@
 version: "2"
 run:
   allow-parallel-runners: true
+  build-tags: [slow]
 linters:
   default: standard
   enable: [bodyclose, depguard, errorlint, gocritic, misspell, nolintlint, unconvert, usestdlibvars]

@@ -16,6 +16,7 @@ lint: extension/node_modules
 	go vet ./...
 	golangci-lint run ./...
 	cd extension && npm run check
+	extension/node_modules/.bin/eslint --config extension/eslint.clients.mjs docs/*.mjs $(CLIENTS)/*.js
 
 e2e: extension/node_modules
 	cd extension && npm run e2e

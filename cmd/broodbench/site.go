@@ -115,7 +115,7 @@ func (site *site) command(s *subject, home, repo string, model *scripted.Server,
 	ctx, cancel := context.WithTimeout(context.Background(), patience)
 	p := &process{Cmd: exec.CommandContext(ctx, s.path(), args...), cancel: cancel}
 	p.Dir, p.SysProcAttr, p.Stderr, p.WaitDelay = repo, unprivileged(), &p.log, time.Second
-	p.Env = append(env, "HOME="+home, "TMPDIR="+filepath.Join(home, "tmp"), "PATH=/usr/local/bin:/usr/bin:/bin")
+	p.Env = append([]string{"HOME=" + home, "TMPDIR=" + filepath.Join(home, "tmp"), "PATH=/usr/local/bin:/usr/bin:/bin"}, env...)
 	return p, nil
 }
 
