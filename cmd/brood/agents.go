@@ -20,18 +20,13 @@ func (a *app) agentsCommand() *cobra.Command {
 		Use:   "agents",
 		Short: "List the agents that this folder can use, and what is wrong in its files",
 		Args:  cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			h, err := a.host(command.Context())
-			if err != nil {
-				return err
-			}
-			defer h.Close()
+		RunE: a.hosted(func(h *host, _ *cobra.Command, _ []string) error {
 			c := catalog.Load(h.catalog)
 			if asJSON {
 				return terminal.WriteJSON(a.out, agentsJSON(c))
 			}
 			return printAgents(a.out, c)
-		},
+		}),
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command

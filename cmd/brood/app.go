@@ -15,6 +15,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/spf13/cobra"
+
 	"github.com/brood/brood/catalog"
 	"github.com/brood/brood/catalog/environ"
 	"github.com/brood/brood/session"
@@ -104,6 +106,18 @@ func (a *app) host(ctx context.Context, logs ...io.Writer) (*host, error) {
 	})
 	context.AfterFunc(ctx, func() { _ = h.Close() })
 	return h, nil
+}
+
+// hosted makes a command's action of one that needs a host, which is closed when it returns.
+func (a *app) hosted(do func(h *host, command *cobra.Command, args []string) error) func(*cobra.Command, []string) error {
+	return func(command *cobra.Command, args []string) error {
+		h, err := a.host(command.Context())
+		if err != nil {
+			return err
+		}
+		defer h.Close()
+		return do(h, command, args)
+	}
 }
 
 // trimmer returns a function that has freed memory handed back to the system a

@@ -23,12 +23,7 @@ func (a *app) cacheCommand() *cobra.Command {
 what first differed from the request before, and what that cost. With no id, it is this folder's latest.`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeConversation,
-		RunE: func(command *cobra.Command, args []string) error {
-			h, err := a.host(command.Context())
-			if err != nil {
-				return err
-			}
-			defer h.Close()
+		RunE: a.hosted(func(h *host, _ *cobra.Command, args []string) error {
 			c, err := h.read(strings.Join(args, ""))
 			if err != nil {
 				return err
@@ -41,7 +36,7 @@ what first differed from the request before, and what that cost. With no id, it 
 				return terminal.WriteJSON(a.out, account)
 			}
 			return printCache(a.out, account, all)
-		},
+		}),
 	}
 	command.Flags().BoolVarP(&all, "all", "a", false, "list every request, not only the misses")
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")

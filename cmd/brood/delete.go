@@ -13,12 +13,7 @@ func (a *app) deleteCommand() *cobra.Command {
 		Short:             "Delete conversations, with their children",
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: a.completeConversation,
-		RunE: func(command *cobra.Command, prefixes []string) error {
-			h, err := a.host(command.Context())
-			if err != nil {
-				return err
-			}
-			defer h.Close()
+		RunE: a.hosted(func(h *host, _ *cobra.Command, prefixes []string) error {
 			// One mistyped id deletes nothing.
 			var ids []string
 			for _, prefix := range prefixes {
@@ -42,6 +37,6 @@ func (a *app) deleteCommand() *cobra.Command {
 				}
 			}
 			return nil
-		},
+		}),
 	}
 }

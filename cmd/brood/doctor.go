@@ -50,16 +50,12 @@ func (a *app) doctorCommand() *cobra.Command {
 		Long: `Say what is configured, what is missing, and how to mend it. It ends with 1 if it finds an error.
 It tries each connected provider by asking for its list of models, which costs no tokens. It prints no key.`,
 		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			h, err := a.host(command.Context())
-			if err != nil {
-				return err
-			}
-			defer h.Close()
+		RunE: a.hosted(func(h *host, command *cobra.Command, _ []string) error {
 			k := &checkup{host: h, cat: catalog.Load(h.catalog), client: h.models}
 			k.checkProviders(command.Context())
 			k.checkFiles()
 			k.checkPrograms(command.Context())
+			var err error
 			if asJSON {
 				err = terminal.WriteJSON(a.out, k.findings)
 			} else {
@@ -69,7 +65,7 @@ It tries each connected provider by asking for its list of models, which costs n
 				return &exitError{code: exitFailed}
 			}
 			return err
-		},
+		}),
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command

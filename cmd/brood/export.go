@@ -38,12 +38,7 @@ func (a *app) exportCommand() *cobra.Command {
 		Long:              "Print a conversation and its children as Markdown or JSON. With no id, it is this folder's latest.",
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: a.completeConversation,
-		RunE: func(command *cobra.Command, args []string) error {
-			h, err := a.host(command.Context())
-			if err != nil {
-				return err
-			}
-			defer h.Close()
+		RunE: a.hosted(func(h *host, _ *cobra.Command, args []string) error {
 			c, err := h.read(strings.Join(args, ""))
 			if err != nil {
 				return err
@@ -56,7 +51,7 @@ func (a *app) exportCommand() *cobra.Command {
 				return terminal.WriteJSON(a.out, all)
 			}
 			return all.writeMarkdown(a.out)
-		},
+		}),
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command

@@ -24,12 +24,7 @@ func (a *app) listCommand() *cobra.Command {
 		Use: "list", Aliases: []string{"ls"},
 		Short: "List this folder's conversations, newest first",
 		Args:  cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			h, err := a.host(command.Context())
-			if err != nil {
-				return err
-			}
-			defer h.Close()
+		RunE: a.hosted(func(h *host, _ *cobra.Command, _ []string) error {
 			cwd := h.catalog.Cwd
 			if all {
 				cwd = ""
@@ -45,7 +40,7 @@ func (a *app) listCommand() *cobra.Command {
 				return terminal.WriteJSON(a.out, rows)
 			}
 			return a.printListings(rows, all)
-		},
+		}),
 	}
 	command.Flags().BoolVarP(&all, "all", "a", false, "list those of every folder")
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")

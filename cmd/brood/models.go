@@ -29,12 +29,7 @@ func (a *app) modelsCommand() *cobra.Command {
 		Long: `List the connected providers' models, with their aliases, windows and prices.
 It asks each provider for its list, and keeps the answer for later conversations.`,
 		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error {
-			h, err := a.host(command.Context())
-			if err != nil {
-				return err
-			}
-			defer h.Close()
+		RunE: a.hosted(func(h *host, command *cobra.Command, _ []string) error {
 			cat := catalog.Load(h.catalog)
 			client, err := h.engine.Models(cat)
 			if err := errors.Join(cat.Err(), err); err != nil {
@@ -53,7 +48,7 @@ It asks each provider for its list, and keeps the answer for later conversations
 				return provider.ErrNoProvider
 			}
 			return printModels(a.out, listed)
-		},
+		}),
 	}
 	command.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return command
